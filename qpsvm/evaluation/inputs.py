@@ -1,0 +1,202 @@
+"""Check what `evaluate` is given, and put it into one form."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags, indexable
+
+
+@dataclass(frozen=True)
+class Data:
+    """The rows to be split. `classes` is sorted, and None for regression."""
+
+    X: Any
+    y: np.ndarray
+    classes: np.ndarray | None = None
+    positive: int | None = None  # the positive class's place in `classes`, when there are two
+    groups: np.ndarray | None = None
+
+    def codes(self, labels: np.ndarray) -> np.ndarray:
+        """Return each label's place in `classes`."""
+        assert self.classes is not None
+        return np.searchsorted(self.classes, labels)
+
+
+def named_models(estimators: Any, seed: int | None) -> dict[str, Any]:
+    """Return unfitted copies, by name, of one estimator, a mapping, a list, or a list of named pairs."""
+    if isinstance(estimators, Mapping):
+        estimators = list(estimators.items())
+    elif not isinstance(estimators, list | tuple):
+        estimators = [estimators]
+    if not estimators:
+        raise ValueError("There is no estimator to evaluate. Pass one, or several as {name: estimator}.")
+    models: dict[str, Any] = {}
+    for item in estimators:
+        name, model = item if isinstance(item, tuple) and len(item) == 2 else (_default_name(item), item)
+        if isinstance(model, type):
+            raise TypeError(f"{model.__name__} is a class. Pass an instance: {model.__name__}().")
+        if not (hasattr(model, "fit") and hasattr(model, "predict")):
+            raise TypeError(
+                f"{name!r} cannot be scored: it needs the methods fit and predict. Pass a classifier, a "
+                "regressor, a pipeline that ends in one, or a search with refit=True."
+            )
+        models[unused_name(str(name), models)] = _prepared(model, seed)
+    return models
+
+
+def unused_name(name: str, taken: Mapping[str, Any]) -> str:
+    """Return `name`, numbered if it is taken."""
+    candidates = [name] + [f"{name} {number}" for number in range(2, len(taken) + 2)]
+    return next(candidate for candidate in candidates if candidate not in taken)
+
+
+def _default_name(model: Any) -> str:
+    if isinstance(model, Pipeline):
+        return _default_name(model.steps[-1][1])
+    if hasattr(model, "param_grid") or hasattr(model, "param_distributions"):
+        return f"tuned {_default_name(model.estimator)}"
+    return type(model).__name__
+
+
+def _prepared(model: Any, seed: int | None) -> Any:
+    model = clone(model)
+    for key, value in model.get_params().items():
+        parameter = key.rpartition("__")[2]
+        if parameter == "random_state" and value is None:
+            model.set_params(**{key: seed})
+        if parameter == "decision_function_shape":
+            # ROC needs a column per class. Three classes also have three pairs, so "ovo" would pass unseen.
+            model.set_params(**{key: "ovr"})
+    return model
+
+
+def check_data(models: Mapping[str, Any], X: Any, y: Any, groups: Any, positive: Any) -> Data:
+    """Check the data against the kind of model. X is left to the models, which may take text or gaps."""
+    kinds = {name: get_tags(model).estimator_type for name, model in models.items()}
+    found = set(kinds.values())
+    if found != {"regressor"} and not found <= {"classifier", "outlier_detector"}:
+        raise ValueError(
+            f"The models must all be classifiers or all be regressors, but they are {kinds}. "
+            "Evaluate each kind in a call of its own."
+        )
+    (X,) = indexable(X)
+    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    if n_rows < 2:
+        raise ValueError(f"X has {n_rows} row(s), but one row to fit and one to test are the least possible.")
+    y = _column("y", y, n_rows)
+    if len(pd.unique(y)) < 2:
+        raise ValueError(
+            f"Every value of y is {y.tolist()[0]!r}: nothing can be predicted. Check the target."
+        )
+    if isinstance(groups, str):
+        if groups != "duplicates":
+            raise ValueError(f"groups={groups!r} is not known. Pass one label per row, or 'duplicates'.")
+        groups = row_identities(X)
+    if groups is not None:
+        groups = _column("groups", groups, n_rows)
+    if found == {"regressor"}:
+        if positive is not None:
+            raise ValueError(f"positive={positive!r} names a class, but these are regressors. Leave it out.")
+        return Data(X, _targets(y), groups=groups)
+    classes = _classes(y)
+    if "outlier_detector" in found and classes.tolist() != [-1, 1]:
+        raise ValueError(
+            f"An outlier detector predicts 1 for inliers and -1 for outliers, but y holds "
+            f"{classes[:10].tolist()}. Recode y in that way."
+        )
+    return Data(X, y, classes, _positive(classes.tolist(), positive), groups)
+
+
+def _column(name: str, values: Any, n_rows: int) -> np.ndarray:
+    column = np.asarray(values)
+    if column.shape not in [(n_rows,), (n_rows, 1)]:
+        raise ValueError(f"{name} has shape {column.shape}, but X has {n_rows} rows. Give one value per row.")
+    # As objects, because NumPy turns a NaN in a list of strings into the string "nan".
+    missing = np.flatnonzero(pd.isna(np.asarray(values, dtype=object)))
+    if len(missing):
+        raise ValueError(
+            f"{name} is missing in {len(missing)} row(s), first in row {missing[0]} (counting from 0). "
+            "Fill in or drop those rows."
+        )
+    column = column.ravel()
+    return pd.Series(column).infer_objects().to_numpy() if column.dtype == object else column
+
+
+def _targets(y: np.ndarray) -> np.ndarray:
+    targets = np.asarray(pd.to_numeric(y, errors="coerce"), dtype=float)
+    bad = np.flatnonzero(~np.isfinite(targets))
+    if len(bad):
+        raise ValueError(
+            f"y is {y.tolist()[bad[0]]!r} in row {bad[0]} (counting from 0), but a regressor needs finite "
+            "numbers. Correct that row, or use a classifier if these are labels."
+        )
+    return targets
+
+
+def _classes(y: np.ndarray) -> np.ndarray:
+    try:
+        classes = np.unique(y)
+    except TypeError:
+        types = sorted({type(label).__name__ for label in y})
+        raise ValueError(f"y mixes labels of the types {types}. Convert them to one type.") from None
+    if classes.dtype.kind == "f" and (fractions := classes[classes != np.floor(classes)]).size:
+        raise ValueError(
+            f"y holds {fractions[0]}, which looks like a measurement, but these are classifiers. "
+            "Use a regressor, or give the labels as whole numbers or text."
+        )
+    return classes
+
+
+def _positive(classes: list[Any], positive: Any) -> int | None:
+    if positive is None:
+        return 1 if len(classes) == 2 else None
+    if len(classes) > 2:
+        raise ValueError(
+            f"positive={positive!r} needs two classes, but y has {len(classes)}. Leave it out: "
+            "the report takes each class in turn as the positive one."
+        )
+    if positive not in classes:
+        raise ValueError(f"positive={positive!r} is not a class of y. Choose one of {classes}.")
+    return classes.index(positive)
+
+
+def as_matrix(X: Any) -> Any:
+    """Return X as a canonical CSR array or a 2-D array, or None if its rows are texts or other objects."""
+    if sparse.issparse(X):
+        matrix = sparse.csr_array(X, copy=True)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        return matrix
+    if isinstance(X, list) and getattr(X[0], "ndim", 1) > 1:
+        return None
+    matrix = np.asarray(X) if hasattr(X, "shape") else np.asarray(X, dtype=object)
+    return matrix if matrix.ndim == 2 else None
+
+
+def row_identities(X: Any) -> np.ndarray:
+    """Number the rows so that two share a number exactly when their features are the same."""
+    matrix = as_matrix(X)
+    keys: list[Any]
+    if matrix is None:
+        keys = [joblib.hash(row) for row in X]
+    elif sparse.issparse(matrix):
+        spans = zip(matrix.indptr[:-1], matrix.indptr[1:], strict=True)
+        keys = [matrix.indices[a:b].tobytes() + matrix.data[a:b].tobytes() for a, b in spans]
+    elif matrix.dtype.kind in "biuf":
+        keys = [row.tobytes() for row in matrix + 0]  # adding 0 turns -0.0 into 0.0
+    else:
+        keys = [tuple(map(_comparable, row)) for row in matrix.tolist()]
+    numbers: dict[Any, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+
+
+def _comparable(cell: Any) -> Any:
+    """Compare numbers by value, and the rest, including NaN, by how it is written."""
+    return cell if isinstance(cell, int | float | np.number) and cell == cell else repr(cell)

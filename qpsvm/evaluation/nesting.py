@@ -1,0 +1,131 @@
+"""Look inside a model: give its search folds that do not leak, and read its results and certificates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import is_regressor
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.model_selection import check_cv
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from qpsvm.evaluation import splitters
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What one search found. `best_score` was used to choose, so it is optimistic."""
+
+    best_params: dict[str, Any]
+    best_score: float
+    scoring: str
+    edges: dict[str, str]  # "lowest" or "highest", for each parameter chosen at an end of its range
+    failed_candidates: int
+    cv_results: dict[str, Any] | None
+
+
+def final_step(model: Any) -> Any:
+    """Return the innermost estimator that is sure to be fitted on the same rows as `model`."""
+    if isinstance(model, Pipeline):
+        return final_step(model.steps[-1][1])
+    if isinstance(model, TransformedTargetRegressor) and model.regressor is not None:
+        return final_step(getattr(model, "regressor_", model.regressor))
+    return model
+
+
+def keep_groups_whole(model: Any, X: Any, y: np.ndarray, groups: np.ndarray) -> dict[str, Any]:
+    """Make the model's own cross-validation respect `groups`, and return any arguments for its `fit`.
+
+    Passing groups to a search is not enough: with `cv=5` it ignores them, and a pipeline does not hand
+    them on. So its folds are made here: by its own splitter if that keeps the groups whole.
+    """
+    search = final_step(model)
+    if _has_folds(search):
+        codes = pd.factorize(groups)[0]
+        splitter = check_cv(search.cv, y, classifier=not is_regressor(search))
+        pairs = splitters.user_pairs(splitter, X, y, groups)
+        if any(splitters.shares_groups(pair, codes) for pair in pairs):
+            target = y.astype(float) if is_regressor(search) else pd.factorize(y)[0]
+            if not codes.any():
+                raise ValueError("The training rows form one group, so the search has none to hold out.")
+            folds = max(2, min(len(pairs), codes.max() + 1))
+            pairs = splitters.deal_groups(target, codes, folds, np.random.RandomState(0))
+        search.set_params(cv=pairs)
+    return {"groups": groups} if has_fit_parameter(model, "groups") else {}
+
+
+def tune_on(model: Any, held_out: np.ndarray) -> None:
+    """Make the model's search judge its candidates on the rows where `held_out` is true."""
+    search = final_step(model)
+    if _has_folds(search) and hasattr(search, "refit"):
+        search.set_params(cv=[(np.flatnonzero(~held_out), np.flatnonzero(held_out))])
+
+
+def folds_out_of_reach(model: Any) -> list[str]:
+    """Name the `cv` parameters that `keep_groups_whole` cannot set, as their rows are not known."""
+    parts = model.get_params().items()
+    return [f"{key}__cv" for key, part in parts if _has_folds(part) and part is not final_step(model)]
+
+
+def _has_folds(model: Any) -> bool:
+    return hasattr(model, "fit") and hasattr(model, "cv") and not isinstance(model.cv, str)
+
+
+def read_tuning(model: Any, keep_grid: bool) -> Tuning | None:
+    """Return the results of a fitted model's search, if it has one."""
+    search = final_step(model)
+    if not (hasattr(search, "best_params_") and hasattr(search, "cv_results_")):
+        return None
+    results, refit = search.cv_results_, getattr(search, "refit", None)
+    scoring = refit if f"mean_test_{refit}" in results else getattr(search, "scoring", None)
+    if scoring is None:
+        scoring = "R²" if is_regressor(search) else "accuracy"
+    scores = results.get(f"mean_test_{refit}", results.get("mean_test_score", []))
+    return Tuning(
+        dict(search.best_params_),
+        float(getattr(search, "best_score_", np.nan)),  # absent when `refit` is a function
+        scoring if isinstance(scoring, str) else "its own scorer",
+        grid_edges(search.best_params_, results.get("params", [])),
+        int(np.isnan(scores).sum()),
+        results if keep_grid else None,
+    )
+
+
+def grid_edges(best: dict[str, Any], candidates: list[dict[str, Any]]) -> dict[str, str]:
+    """Find the numeric parameters whose best value is the lowest or the highest that was tried."""
+    edges = {}
+    # A list of grids can give each kernel a range of its own.
+    kinds = {name: value for name, value in best.items() if isinstance(value, str)}
+    rivals = [c for c in candidates if all(c.get(name) == value for name, value in kinds.items())]
+    for name, value in best.items():
+        tried = {rival[name] for rival in rivals if _is_number(rival.get(name))}
+        # No grid goes on past infinity, nor below ε = 0.
+        if _is_number(value) and len(tried) > 1 and value not in (0, np.inf):
+            if value == min(tried):
+                edges[name] = "lowest"
+            elif value == max(tried):
+                edges[name] = "highest"
+    return edges
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def certificates(model: Any) -> Iterator[Any]:
+    """Yield the certificates of a fitted model, or of the models in a pipeline, search or ensemble."""
+    if hasattr(model, "certificate_"):
+        yield model.certificate_
+        return
+    parts = [step for _, step in getattr(model, "steps", [])]
+    for name in ("estimators_", "calibrated_classifiers_"):
+        parts.extend(getattr(model, name, []))
+    for name in ("best_estimator_", "regressor_", "final_estimator_", "estimator_", "estimator"):
+        if (part := getattr(model, name, None)) is not None:
+            parts.append(part)
+    for part in parts:
+        yield from certificates(part)
