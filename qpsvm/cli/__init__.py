@@ -1,1 +1,55 @@
-"""The command line."""
+"""The command line.
+
+Each command is a module of this package, listed in `COMMANDS` and imported only when it is run. It has:
+
+- a docstring, which is its description in `--help`, and `EXAMPLE`, one or more command lines;
+- `add_arguments(parser)`;
+- `run(args)`, which imports its workflow (so that `--help` stays quick), calls it and prints. It returns
+  the exit status, or None for 0. For bad input it raises ValueError or OSError.
+"""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import qpsvm
+from qpsvm.cli.messages import run_plainly
+from qpsvm.cli.parser import Parser, UsageError
+from qpsvm.io.text import quoted
+
+COMMANDS = {
+    "scale": "scale each feature to a range, as svm-scale does",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command line and return its exit status."""
+    return run_plainly(lambda: _dispatch(list(sys.argv[1:] if argv is None else argv)))
+
+
+def _dispatch(argv: list[str]) -> int | None:
+    if argv[:1] == ["help"]:
+        argv = [*argv[1:2], "--help"]
+    name = argv[0] if argv else "--help"
+    if name in ("--help", "-h"):
+        print(_overview())
+        return 0
+    if name == "--version":
+        print("qpsvm", qpsvm.__version__)
+        return 0
+    if name not in COMMANDS:
+        raise UsageError(f"{quoted(name)} is not a command. Choose from {', '.join(COMMANDS)}.")
+    command = import_module(f"qpsvm.cli.{name}")
+    parser = Parser(f"qpsvm {name}", command.__doc__, command.EXAMPLE)
+    command.add_arguments(parser)
+    return command.run(parser.parse(argv[1:]))
+
+
+def _overview() -> str:
+    commands = "\n".join(f"  {name:<10}{summary}" for name, summary in COMMANDS.items())
+    return (
+        "usage: qpsvm COMMAND [options] ...\n\n"
+        "Support vector machines, solved exactly and proved.\n\n"
+        f"commands:\n{commands}\n\n"
+        "`qpsvm COMMAND --help` gives a command's options and an example; `qpsvm --version` the version."
+    )

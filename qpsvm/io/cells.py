@@ -1,0 +1,124 @@
+"""The cells of a CSV, TSV or xlsx file, as rows of tidy text."""
+
+import csv
+import io
+import re
+import unicodedata
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from qpsvm.io.numerals import Stored, is_number
+from qpsvm.io.options import TableOptions
+from qpsvm.io.text import DataError, FilePath, check_size, folded, listed, quoted, read_text
+from qpsvm.io.writing import unguard_formula
+
+MAX_BYTES = 512 << 20  # of text, or of a workbook once unpacked
+MAX_CELLS = 50_000_000  # rows times the widest row
+
+Rows = dict[int, list[str]]  # by the row number that a spreadsheet shows; no empty rows or trailing cells
+
+_PADDING = " \t\n\r\0\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
+
+
+def read_cells(path: FilePath, options: TableOptions) -> tuple[Rows, str | None]:
+    """Return the rows, and the separator between their cells (None for a workbook)."""
+    if Path(path).suffix.lower() in (".xlsx", ".xlsm"):
+        return _read_workbook(path, options.sheet), None
+    text = read_text(path, MAX_BYTES, options.encoding)
+    if declared := re.match(r'"?sep=(.)"?\n', text):  # Excel's own hint
+        text, separator = text[declared.end() - 1 :], declared[1]
+    else:
+        separator = max("\t;|,", key=lambda candidate: _fit(text[:100_000], candidate))
+    return _collect(path, _records(path, text, separator)), separator
+
+
+def _fit(sample: str, separator: str) -> tuple[int, int]:
+    """Rate a separator by the numbers that it sets free, then by the rows that it splits.
+
+    The comma is tried last and so loses ties: it may be a decimal comma.
+    """
+    lines = sample.split("\n")[:100]
+    rows = [row for row in csv.reader(lines, delimiter=separator, skipinitialspace=True) if len(row) > 1]
+    return sum(is_number(_tidy(cell)) for row in rows for cell in row), len(rows)
+
+
+def _records(path: FilePath, text: str, separator: str) -> Iterator[list[str]]:
+    lines = io.StringIO(text).readlines()
+    style: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True}
+    reader, start = csv.reader(lines, **style), 0
+    try:
+        for record in reader:
+            if reader.line_num > start + 1:  # a stray quote would swallow the rows below it
+                list(csv.reader(lines[start : reader.line_num], strict=True, **style))
+            start = reader.line_num
+            yield [_tidy(cell) for cell in record]
+    except csv.Error:
+        raise DataError(
+            f"{path}, line {start + 1}: a quotation mark is not closed, or a cell is longer than "
+            f"{csv.field_size_limit():,} characters. Close the quote or shorten the cell."
+        ) from None
+
+
+def _tidy(cell: str) -> str:
+    return unguard_formula(unicodedata.normalize("NFC", cell.strip(_PADDING)))
+
+
+def _collect(path: FilePath, records: Iterable[list[str]]) -> Rows:
+    rows, width = {}, 1
+    for number, cells in enumerate(records, 1):
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            rows[number] = cells
+            width = max(width, len(cells))
+        if len(rows) * width > MAX_CELLS or number > MAX_CELLS:
+            raise DataError(f"{path} is past the limit of {MAX_CELLS:,} cells. Use fewer rows or columns.")
+    return rows
+
+
+def _read_workbook(path: FilePath, sheet: str | None) -> Rows:
+    import openpyxl
+
+    with open(path, "rb") as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about styles and extensions, which hold no data
+        try:
+            check_size(path, sum(part.file_size for part in zipfile.ZipFile(file).infolist()), MAX_BYTES)
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            return _collect(path, _sheet_records(_choose_sheet(path, book.worksheets, sheet)))
+        except (DataError, MemoryError):
+            raise
+        except Exception as error:  # damage surfaces as whatever the zip or XML layer raises
+            raise DataError(
+                f"{path} is damaged, protected by a password, or not an xlsx workbook. "
+                "Open it in a spreadsheet and save it again as .xlsx or .csv."
+            ) from error
+
+
+def _choose_sheet(path: FilePath, sheets: list[Any], name: str | None) -> Any:
+    if name is None:
+        visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+        found = [sheet for sheet in visible if any(map(any, _sheet_records(sheet)))] or sheets[:1]
+    else:
+        found = [sheet for sheet in sheets if folded(sheet.title) == folded(name)]
+    if len(found) != 1:
+        cause = "several sheets with data" if name is None else f"no sheet {quoted(name)}"
+        titles = listed(sheet.title for sheet in found or sheets)
+        raise DataError(f"{path} has {cause}. Choose one of {titles} with --sheet.")
+    return found[0]
+
+
+def _sheet_records(sheet: Any) -> Iterator[list[str]]:
+    sheet.reset_dimensions()  # some programs record a wrong size, which would cut rows off
+    for row in sheet.iter_rows(values_only=True):
+        yield [_workbook_cell(value) for value in row]
+
+
+def _workbook_cell(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int | float):
+        return Stored(repr(value).removesuffix(".0"))
+    return "" if value is None else _tidy(str(value))

@@ -1,0 +1,22 @@
+"""What a user can say about a table."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """The columns' roles, and the answers to whatever a file leaves ambiguous.
+
+    A column is given by its name, or else by its position counted from 1.
+    """
+
+    target: str | None = None  # default: the last column
+    id: str | None = None
+    group: str | None = None
+    drop: tuple[str, ...] = ()
+    positive: str | None = None
+    text_labels: bool = False  # take the target's cells as class names, exactly as written
+    header_row: int | None = None  # counted from 1; 0 if there is no header
+    decimal: str | None = None  # "." or ","
+    sheet: str | None = None
+    encoding: str = "utf-8-sig"

@@ -1,0 +1,240 @@
+"""From a table's columns to features, target, ids and groups."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from qpsvm.io.cells import MAX_CELLS, read_cells
+from qpsvm.io.columns import Column
+from qpsvm.io.dataset import Dataset
+from qpsvm.io.layout import Layout
+from qpsvm.io.numerals import is_missing, is_number, parse_number
+from qpsvm.io.options import TableOptions
+from qpsvm.io.text import DataError, FilePath, folded, listed, quoted
+
+MAX_CATEGORIES = 100
+
+Features = dict[str, np.ndarray]
+
+
+def read_table(path: FilePath, options: TableOptions, features: Sequence[str] | None = None) -> Dataset:
+    """Read a table for training or, given the training data's `features`, for prediction."""
+    rows, separator = read_cells(path, options)
+    expected = [name for name in (options.target, options.id, options.group, *(features or ())) if name]
+    layout = Layout(str(path), rows, options.header_row, expected)
+    return _Reader(layout, options, separator).dataset(features)
+
+
+class _Reader:
+    def __init__(self, layout: Layout, options: TableOptions, separator: str | None) -> None:
+        self.layout, self.options, self.source = layout, options, layout.source
+        self.notes = list(layout.notes)
+        self.roles: dict[Column, str] = {}
+        for name in options.drop:
+            for part in [name] if layout.named(name) else name.split(","):
+                self.claim(part.strip(), "--drop")
+        self.id = self.claim(options.id, "--id")
+        self.group = self.claim(options.group, "--group")
+        self.likely_mark = _likely_mark(self.unclaimed(), separator)
+
+    def claim(self, name: str | None, role: str) -> Column | None:
+        if name is None:
+            return None
+        column = self.layout.require(name, f"for {role}")
+        other = self.roles.setdefault(column, role)
+        if other != role and {other, role} != {"--id", "--group"}:
+            raise DataError(
+                f"{self.source}: {quoted(column.name)} is given to {other} and {role}. Choose one."
+            )
+        return column
+
+    def unclaimed(self) -> list[Column]:
+        return [column for column in self.layout.columns if column not in self.roles]
+
+    def numbers(self, column: Column) -> np.ndarray:
+        return column.numbers(self.options.decimal, self.likely_mark)
+
+    def dataset(self, wanted: Sequence[str] | None) -> Dataset:
+        training = wanted is None
+        target = self.training_target() if training else self.prediction_target(wanted or ())
+        self.id = self.id or self.evident_id(wanted or ())
+        for column in self.unclaimed():
+            if not column.header:
+                i = next(i for i, cell in enumerate(column.cells) if cell)
+                raise column.error(
+                    i,
+                    f"{quoted(column.cells[i])} has no column name above it. Quote any cell that holds "
+                    f"the separator, name the column, or give --drop {column.position}.",
+                )
+        features = self.all_features() if wanted is None else self.features_named(wanted)
+        y = None if target is None else self.labels(target, training)
+        return Dataset(
+            self.source,
+            np.column_stack(list(features.values())),
+            y,
+            np.array(self.layout.columns[0].rows),
+            feature_names=tuple(features),
+            target_name=target.name if target else None,
+            id_name=(self.id.header or "id") if self.id else None,
+            ids=np.array(self.id.cells, dtype=object) if self.id else None,
+            group_name=self.group.name if self.group else None,
+            groups=self.group.names() if self.group else None,
+            positive=None if y is None else self.positive(y, training),
+            notes=tuple(self.notes),
+        )
+
+    def training_target(self) -> Column | None:
+        if self.options.target is not None:
+            return self.claim(self.options.target, "--target")
+        if not self.unclaimed():
+            raise DataError(f"{self.source}: no column is left to be the target. Drop fewer columns.")
+        column = self.unclaimed()[-1]
+        if column.header:  # otherwise it is about to be refused
+            self.roles[column] = "--target"
+        self.notes.append(f"the target is the last column, {quoted(column.name)}; --target chooses another.")
+        return column
+
+    def prediction_target(self, wanted: Sequence[str]) -> Column | None:
+        """New rows need no target: its column may be absent or blank."""
+        name = self.options.target
+        if name is None:
+            return None
+        column = self.layout.named(name)
+        if column is None and name.isdecimal():
+            column = self.layout.require(name, "for --target")
+        if column is None or column.name in wanted:
+            return None
+        self.roles[column] = "--target"
+        return None if all(map(is_missing, column.cells)) else column
+
+    def evident_id(self, wanted: Sequence[str]) -> Column | None:
+        """Find row numbers, which as a feature would leak the order of the rows."""
+        found = [
+            column
+            for column in self.unclaimed()
+            if column.name not in wanted and (folded(column.header) == "id" or _is_index(column))
+        ]
+        for column in found:
+            self.roles[column] = "--id"
+            self.notes.append(f"{quoted(column.name)} identifies the rows, and is not a feature.")
+        return found[-1] if found else None
+
+    def all_features(self) -> Features:
+        features: Features = {}
+        left_out = []
+        for column in self.unclaimed():
+            self.layout.named(column.name)  # refuses a repeated name
+            if column.is_numeric:
+                new = {column.name: self.numbers(column)}
+            elif categories := self.categories(column, len(features)):
+                names = [f"{column.name}={category}" for category in categories]
+                new = dict(zip(names, column.indicators(categories), strict=True))
+                self.notes.append(
+                    f"{quoted(column.name)} became a 0/1 feature for each of {listed(categories)}."
+                )
+            else:
+                left_out.append(column.name)
+                continue
+            if clash := features.keys() & new.keys():
+                raise DataError(
+                    f"{self.source}: two features would be named {listed(clash)}. Rename a column."
+                )
+            features |= new
+        if left_out:
+            self.notes.append(f"left out of the features, as names or free text: {listed(left_out)}.")
+        if not features:
+            names = listed(column.name for column in self.layout.columns)
+            raise DataError(
+                f"{self.source} has no column of numbers to use as a feature among {names}. "
+                "Separate the cells with commas, semicolons or tabs."
+            )
+        return features
+
+    def categories(self, column: Column, features_so_far: int) -> list[str]:
+        """Return a text column's values if they repeat like categories, and none if they are like names."""
+        filled = [cell for cell in column.cells if not is_missing(cell)]
+        values = sorted(set(filled))
+        if len(values) == 1 or 2 * len(values) > len(filled):
+            return []
+        limit = min(MAX_CATEGORIES, MAX_CELLS // len(column.cells) - features_so_far)
+        if len(values) > limit:
+            raise DataError(
+                f"{self.source}: the text column {quoted(column.name)} has {len(values):,} categories, "
+                f"past the limit of {max(limit, 0)}. Give it to --drop, --id or --group."
+            )
+        return values
+
+    def features_named(self, wanted: Sequence[str]) -> Features:
+        features: Features = {}
+        categorical: dict[Column, dict[str, str]] = defaultdict(dict)
+        for name in wanted:
+            if column := self.layout.named(name):
+                features[name] = self.numbers(column)
+                continue
+            for cut in (i for i, character in enumerate(name) if character == "="):
+                if column := self.layout.named(name[:cut]):
+                    categorical[column][name] = name[cut + 1 :]
+                    break
+            else:
+                raise self.layout.absent(name, "as the training data had")
+        for column, categories in categorical.items():
+            features.update(zip(categories, column.indicators(list(categories.values())), strict=True))
+        return {name: features[name] for name in wanted}
+
+    def labels(self, column: Column, training: bool) -> np.ndarray:
+        if self.options.text_labels:
+            return column.names(as_written=True)
+        if column.marks:
+            return self.numbers(column)
+        numeric = [is_number(cell) or is_missing(cell) for cell in column.cells]
+        if 2 * sum(numeric) >= len(numeric):
+            if all(numeric):
+                return self.numbers(column)
+            i = numeric.index(False)
+            raise column.error(
+                i,
+                f"{quoted(column.cells[i])} is text in a target of numbers. Correct it, or give "
+                "--text-labels if the cells are names of classes.",
+            )
+        distinct = len(set(column.cells))
+        if training and distinct > max(10, len(column.cells) / 2):
+            raise column.error(
+                0,
+                f"the target has {distinct:,} different texts such as {quoted(column.cells[0])}, which are "
+                "neither plain numbers nor classes. Name the right column with --target.",
+            )
+        return column.names(way_out=", or give --text-labels to keep them apart")
+
+    def positive(self, y: np.ndarray, training: bool) -> float | str | None:
+        name = self.options.positive
+        if name is None:
+            return None
+        classes = np.unique(y).tolist()
+        if y.dtype == object:
+            found = [c for c in classes if c == name] or [c for c in classes if folded(c) == folded(name)]
+        else:
+            found = [c for c in classes if c in (parse_number(name, "."), parse_number(name, ","))]
+        if training and (len(found) != 1 or len(classes) != 2):
+            raise DataError(
+                f"{self.source}: --positive {quoted(name)} must name one of exactly two classes, but the "
+                f"target has {listed(classes)}."
+            )
+        return found[0] if found else None
+
+
+def _is_index(column: Column) -> bool:
+    """Tell whether this is the unnamed first column that pandas and R write."""
+    if column.position > 1 or column.header not in ("", "Unnamed: 0"):
+        return False
+    return all(map(str.isdecimal, column.cells)) or not column.is_numeric
+
+
+def _likely_mark(columns: list[Column], separator: str | None) -> str | None:
+    """Return the decimal mark for columns that fit both, or None if the file does not settle it."""
+    evident = {column.marks for column in columns} & {".", ","}
+    if evident:
+        return evident.pop() if len(evident) == 1 else None
+    # Semicolons come from countries that write a thousand as 1.000.
+    commas = any("," in "".join(column.cells) for column in columns if column.marks)
+    return None if separator == ";" or commas else "."

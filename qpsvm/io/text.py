@@ -1,0 +1,70 @@
+"""Users' text on its way in from a file, and on its way out to a terminal."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable
+
+FilePath = str | os.PathLike[str]
+
+# Control characters, line separators, direction overrides and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class DataError(ValueError):
+    """A file cannot be read. The message names the place, the cause and the way out."""
+
+
+class DataNote(UserWarning):
+    """A choice made while reading a file, such as leaving out a column of names."""
+
+
+def printable(text: object) -> str:
+    """Return the text as one line that cannot steer a terminal: control characters are spelled out."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def quoted(text: object, width: int = 60) -> str:
+    """Quote a user's value for a message, shortened if it is long."""
+    shown = printable(str(text)[: width + 1])
+    return f"'{shown}'" if len(shown) <= width else f"'{shown[:width]}...'"
+
+
+def listed(texts: Iterable[object], most: int = 12) -> str:
+    """Quote the first few of several values."""
+    values = list(texts)
+    rest = f" and {len(values) - most} more" if len(values) > most else ""
+    return ", ".join(map(quoted, values[:most])) + rest
+
+
+def folded(name: str) -> str:
+    """Return a name without the differences that a reader overlooks: case, spacing and letter width."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def check_size(path: FilePath, size: int, limit: int) -> None:
+    """Refuse a file of `size` bytes that is past the limit for its kind."""
+    if size > limit:
+        raise DataError(
+            f"{path} holds more than {limit >> 20:,} MiB, the limit for this kind of file. Use fewer rows."
+        )
+
+
+def read_text(path: FilePath, limit: int, encoding: str = "utf-8-sig") -> str:
+    """Read a file or a pipe of at most `limit` bytes. Every kind of line end becomes a newline."""
+    check_size(path, os.stat(path).st_size, limit)
+    pieces, size = [], 0
+    try:
+        with open(path, encoding=encoding) as file:
+            while piece := file.read(1 << 22):  # a pipe has no size until it is read
+                pieces.append(piece)
+                size += len(piece)
+                check_size(path, size, limit)
+    except UnicodeError:
+        raise DataError(
+            f"{path} is not {encoding.removesuffix('-sig').upper()} text. Save it as UTF-8 (unpacked, if it "
+            "is compressed), or name its encoding, as in --encoding cp1252 or --encoding utf-16."
+        ) from None
+    except LookupError:
+        raise DataError(f"{quoted(encoding)} is not a known encoding. Try cp1252 or utf-16.") from None
+    return "".join(pieces)

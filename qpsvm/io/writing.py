@@ -1,0 +1,123 @@
+"""Writing files without losing anything."""
+
+import csv
+import numbers
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from qpsvm.io.text import FilePath
+
+# How a cell starts if a spreadsheet would run it. Apostrophes count, so that the guard can be undone.
+_FORMULA = re.compile(r"['\s]*[-=+@＝＋－＠]")
+_SIGNED_NUMBER = re.compile(r"[-+][0-9]+(\.[0-9]+)?")
+
+
+def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath | None]) -> None:
+    """Refuse at the start any output that cannot be written, or would replace an input or another output.
+
+    Entries that are None (options not given) are skipped.
+    """
+    taken = [(Path(path), "input") for path in inputs if path is not None]
+    for output in (Path(path) for path in outputs if path is not None):
+        if output.is_dir():
+            raise ValueError(f"the output {output} is a folder. Name a file.")
+        if _is_stream(output):
+            continue
+        folder = Path(os.path.realpath(output)).parent
+        if not folder.is_dir():
+            raise ValueError(f"cannot write {output}: the folder {folder} does not exist. Create it first.")
+        if not os.access(folder, os.W_OK) or (output.exists() and not os.access(output, os.W_OK)):
+            raise ValueError(f"cannot write {output}: it or its folder is read-only. Choose another place.")
+        for other, role in taken:
+            if _same_file(output, other):
+                raise ValueError(f"writing {output} would overwrite the {role} {other}. Choose another name.")
+        taken.append((output, "other output"))
+
+
+def check_stream(stream: IO[str], paths: Iterable[FilePath | None]) -> None:
+    """Refuse a stream that the shell has pointed at one of the command's own files, as `>> data` does."""
+    try:
+        status = os.fstat(stream.fileno())
+    except OSError:
+        return  # it is in memory
+    for path in paths:
+        if path is not None and os.path.isfile(path) and os.path.samestat(status, os.stat(path)):
+            raise ValueError(
+                f"the output is redirected to {path}, which this command uses. Choose another name."
+            )
+
+
+def _same_file(a: Path, b: Path) -> bool:
+    return a.samefile(b) if a.exists() and b.exists() else os.path.realpath(a) == os.path.realpath(b)
+
+
+def _is_stream(path: Path) -> bool:
+    """Devices and pipes are written to, never replaced. So is /dev/stdout when it leads to a file."""
+    named = os.path.abspath(path).startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/"))
+    return named or (path.exists() and not path.is_file())
+
+
+@contextmanager
+def atomic_write(path: FilePath, *, binary: bool = False) -> Iterator[IO[Any]]:
+    """Open a file that takes the place of `path` only once it is complete. Text is UTF-8."""
+    kind = "b" if binary else "t"
+    text: dict[str, Any] = {} if binary else {"encoding": "utf-8", "newline": ""}
+    if _is_stream(Path(path)):
+        with open(path, "a" + kind, **text) as file:
+            yield file
+        return
+    target = Path(os.path.realpath(path))  # write through a link, not over it
+    draft = target.with_name(f".qpsvm-{secrets.token_hex(8)}.tmp")
+    try:
+        with open(draft, "x" + kind, **text) as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except OSError as error:
+        if error.filename == str(draft):
+            error.filename = os.fspath(path)  # the name that the user knows
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def guard_formula(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return "'" + text if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
+
+
+def unguard_formula(text: str) -> str:
+    """Undo `guard_formula`, so that our own tables read back as they were."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def write_rows(file: IO[str], header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write CSV to an open file: numbers at full precision, text quoted and never a formula."""
+    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerow(map(_cell, header))
+    writer.writerows(map(_cell, row) for row in rows)
+
+
+def write_csv(path: FilePath, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write a CSV file atomically, with the byte-order mark by which Excel knows UTF-8."""
+    with atomic_write(path) as file:
+        file.write("\ufeff")
+        write_rows(file, header, rows)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, numbers.Real):
+        number = float(value)
+        return int(number) if number.is_integer() and abs(number) < 1e15 else number
+    return "" if value is None else guard_formula(str(value))

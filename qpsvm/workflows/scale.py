@@ -1,0 +1,166 @@
+"""Scaling a data file, as svm-scale does."""
+
+import math
+import warnings
+from dataclasses import replace
+from typing import IO, Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from qpsvm.io import DataError, Dataset, TableOptions, check_outputs, printable, read_data
+from qpsvm.io.ranges import Interval, Ranges, read_ranges, write_ranges
+from qpsvm.io.text import FilePath, listed
+from qpsvm.io.writing import check_stream, write_rows
+
+
+def scale_file(
+    path: FilePath,
+    output: IO[str],
+    options: TableOptions | None = None,
+    *,
+    limits: Interval = (-1.0, 1.0),
+    y_limits: Interval | None = None,
+    save: FilePath | None = None,
+    restore: FilePath | None = None,
+) -> None:
+    """Write the scaled data to `output`, by their own ranges or by those in the file `restore`."""
+    options = options or TableOptions()
+    for flags, pair in (("-l and -u", limits), ("-y", y_limits)):
+        if pair and not 0 < pair[1] - pair[0] < math.inf:
+            raise ValueError(
+                f"{flags}: the limits {pair[0]:g} and {pair[1]:g} must be finite, the lower first."
+            )
+    check_outputs([save], [path])
+    check_stream(output, [path, restore, save])
+    if restore is None:
+        data = read_data(path, options)
+        ranges = find_ranges(data, limits, y_limits)
+    else:
+        ranges = read_ranges(restore)
+        if y_limits and not ranges.y_limits:
+            raise ValueError(f"-y was given, but {restore} has no range for the target. Save it with -y too.")
+        options = replace(options, target=options.target or ranges.target_name)
+        data = read_data(path, options, features=ranges.feature_names)
+        _check_match(data, ranges, restore)
+
+    y = _scaled_target(data, ranges)
+    X = _select(data.by_index(), ranges.indices)
+    # The extremes overflow if anything does, and nothing is written yet.
+    _scaled(np.array(_extremes(X)), ranges.minima, ranges.maxima, ranges.limits, data.source)
+    if save is not None:
+        write_ranges(save, ranges)
+    (_write_table if data.is_table else _write_libsvm)(output, data, X, y, ranges)
+
+
+def find_ranges(data: Dataset, limits: Interval, y_limits: Interval | None = None) -> Ranges:
+    """Find the range of each feature that varies. An absent entry counts as 0."""
+    X = data.by_index()
+    indices = np.unique(X.indices)
+    minima, maxima = _extremes(_select(X, indices))
+    varies = minima < maxima
+    y_range = (float(_numeric_target(data).min()), float(_numeric_target(data).max())) if y_limits else None
+    names = data.feature_names, data.target_name
+    return Ranges(limits, indices[varies], minima[varies], maxima[varies], y_limits, y_range, *names)
+
+
+def _select(X: csr_array, indices: np.ndarray) -> csr_array:
+    """Return X[:, indices] without any array as long as the largest index."""
+    kept = np.isin(X.indices, indices)
+    starts = np.concatenate([[0], np.cumsum(kept)])[X.indptr]
+    columns = np.searchsorted(indices, X.indices[kept])
+    return csr_array((X.data[kept], columns, starts), shape=(X.shape[0], len(indices)))
+
+
+def _extremes(X: csr_array) -> tuple[np.ndarray, np.ndarray]:
+    if not X.shape[1]:
+        return np.empty(0), np.empty(0)
+    return X.min(axis=0).toarray().ravel(), X.max(axis=0).toarray().ravel()
+
+
+def _scaled(values: np.ndarray, low: Any, high: Any, limits: Interval, source: str) -> np.ndarray:
+    """Map [low, high] onto the limits, with svm-scale's order of operations and so its roundings."""
+    lower, upper = limits
+    with np.errstate(all="ignore"):
+        width = np.subtract(high, low)
+        fits = np.isfinite((upper - lower) * width).all()
+        inside = lower + (upper - lower) * (values - low) / width
+    scaled = np.where(values == low, lower, np.where(values == high, upper, inside))
+    if not (fits and np.isfinite(scaled).all()):
+        raise DataError(
+            f"{source} cannot be scaled: its values overflow, or the saved range is a single point. "
+            "Use a larger unit, or ranges from data that vary."
+        )
+    return scaled
+
+
+def _numeric_target(data: Dataset) -> np.ndarray:
+    if data.y is None or data.y.dtype == object:
+        raise DataError(f"{data.source}: the target holds class names, which cannot be scaled. Leave out -y.")
+    return data.y
+
+
+def _scaled_target(data: Dataset, ranges: Ranges) -> np.ndarray | None:
+    if data.y is None or ranges.y_limits is None or ranges.y_range is None:
+        return data.y
+    return _scaled(_numeric_target(data), *ranges.y_range, ranges.y_limits, data.source)
+
+
+def _check_match(data: Dataset, ranges: Ranges, restore: FilePath) -> None:
+    if data.is_table and ranges.feature_names is None:
+        raise DataError(f"{restore} has no column names to match {data.source} with. Save it from a table.")
+    if not data.is_table and len(unknown := np.setdiff1d(data.by_index().indices, ranges.indices)):
+        warnings.warn(
+            f"{data.source}: left out the features {listed(unknown)}, which were constant or absent "
+            f"when {restore} was saved.",
+            stacklevel=3,
+        )
+
+
+def _write_libsvm(output: IO[str], data: Dataset, X: csr_array, y: Any, ranges: Ranges) -> None:
+    # A feature whose zero stays zero needs work only where it is stored.
+    at_zero = _scaled(np.zeros(X.shape[1]), ranges.minima, ranges.maxima, ranges.limits, data.source)
+    k = X.indices
+    stored = _scaled(X.data, ranges.minima[k], ranges.maxima[k], ranges.limits, data.source)
+    filled = np.flatnonzero(at_zero)
+    background = dict(zip(filled.tolist(), _pairs(ranges.indices[filled], at_zero[filled]), strict=True))
+    written = 0
+    for start in range(0, len(y), 1000):
+        bounds = X.indptr[start : start + 1001]
+        part = slice(bounds[0], bounds[-1])
+        columns, pairs = k[part].tolist(), _pairs(ranges.indices[k[part]], stored[part])
+        bounds = (bounds - bounds[0]).tolist()
+        for label, a, b in zip(y[start : start + 1000].tolist(), bounds[:-1], bounds[1:], strict=True):
+            row = background.copy()
+            row.update(zip(columns[a:b], pairs[a:b], strict=True))
+            text = "".join(map(row.__getitem__, sorted(row)) if len(row) > len(background) else row.values())
+            output.write(f"{label:.17g} {text}\n")
+            written += text.count(":")
+    if written > 2 * X.nnz:
+        warnings.warn(
+            f"scaling turned {X.nnz:,} non-zero values into {written:,}. If the features are sparse and "
+            "not negative, -l 0 keeps them sparse.",
+            stacklevel=3,
+        )
+
+
+def _pairs(indices: np.ndarray, values: np.ndarray) -> list[str]:
+    pairs = zip(indices.tolist(), values.tolist(), strict=True)
+    return [f"{index}:{value:g} " if value else "" for index, value in pairs]
+
+
+def _write_table(output: IO[str], data: Dataset, X: csr_array, y: Any, ranges: Ranges) -> None:
+    names = data.feature_names or ()
+    if constant := sorted(set(range(len(names))) - set(ranges.indices - 1)):
+        warnings.warn(f"left out the constant columns {listed(names[j] for j in constant)}.", stacklevel=3)
+    scaled = _scaled(X.toarray(), ranges.minima, ranges.maxima, ranges.limits, data.source)
+    columns = {data.id_name: data.ids, data.group_name: data.groups}
+    columns.update((names[j - 1], values) for j, values in zip(ranges.indices, scaled.T, strict=True))
+    columns[data.target_name] = y
+    table = {name: values.tolist() for name, values in columns.items() if name and values is not None}
+    if output.isatty():
+        table = {
+            printable(name): [printable(cell) if isinstance(cell, str) else cell for cell in cells]
+            for name, cells in table.items()
+        }
+    write_rows(output, list(table), zip(*table.values(), strict=True))

@@ -1,0 +1,137 @@
+"""LIBSVM's model flags, and the estimator that they describe."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import qpsvm
+from qpsvm.io.text import folded, listed, quoted
+
+if TYPE_CHECKING:
+    from qpsvm.io.dataset import Dataset
+
+# In the order of -s and -t.
+SVM_TYPES = ("c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr")
+KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
+SOLVERS = ("auto", "smo", "osqp-dual", "osqp-primal")
+
+_ESTIMATORS = {
+    "c_svc": ("SVC", ("C",)),
+    "nu_svc": ("NuSVC", ("nu",)),
+    "one_class": ("OneClassSVM", ("nu",)),
+    "epsilon_svr": ("SVR", ("C", "epsilon")),
+    "nu_svr": ("NuSVR", ("C", "nu")),
+}
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    """The flags of svm-train with its defaults, except that the answer is exact."""
+
+    svm_type: str = "c_svc"  # -s
+    kernel: str = "rbf"  # -t
+    degree: int = 3  # -d
+    gamma: float = 0.0  # -g; 0 stands for 1 / the number of features
+    coef0: float = 0.0  # -r
+    C: float = 1.0  # -c; inf is the hard margin
+    nu: float = 0.5  # -n
+    epsilon: float = 0.1  # -p
+    cache_size: float = 100.0  # -m
+    tol: float = 1e-9  # -e; bounds the relative duality gap
+    shrinking: bool = True  # -h
+    probability: bool = False  # -b
+    weights: tuple[tuple[str, float], ...] = ()  # -wLABEL, with each label as typed
+    folds: int | None = None  # -v
+    quiet: bool = False  # -q
+    solver: str = "auto"
+
+    def __post_init__(self) -> None:
+        rules = [
+            ("-s", self.svm_type, self.svm_type in SVM_TYPES, f"the type must be one of {listed(SVM_TYPES)}"),
+            ("-t", self.kernel, self.kernel in KERNELS, f"the kernel must be one of {listed(KERNELS)}"),
+            ("-d", self.degree, self.degree >= 0, "the degree must be 0 or more"),
+            (
+                "-g",
+                self.gamma,
+                0 <= self.gamma < math.inf,
+                "gamma must be finite and positive, or 0 for the default",
+            ),
+            ("-r", self.coef0, math.isfinite(self.coef0), "coef0 must be finite"),
+            ("-c", self.C, self.C > 0, "C must be above 0, or inf for a hard margin"),
+            ("-n", self.nu, 0 < self.nu <= 1, "nu is a share of the rows, above 0 and at most 1"),
+            ("-p", self.epsilon, 0 <= self.epsilon < math.inf, "epsilon must be finite, and 0 or more"),
+            ("-m", self.cache_size, 0 < self.cache_size < math.inf, "the cache needs a size in MB above 0"),
+            ("-e", self.tol, 0 < self.tol < math.inf, "the tolerance must be finite and above 0"),
+            (
+                "-v",
+                self.folds,
+                self.folds is None or self.folds >= 2,
+                "cross-validation needs 2 folds or more",
+            ),
+            ("--solver", self.solver, self.solver in SOLVERS, f"the solver must be one of {listed(SOLVERS)}"),
+        ]
+        rules += [
+            (f"-w{label}", weight, 0 <= weight < math.inf, "a weight must be finite, and 0 or more")
+            for label, weight in self.weights
+        ]
+        for flag, value, holds, rule in rules:
+            if not holds:
+                raise ValueError(f"{flag} {value} is not valid: {rule}.")
+
+    @property
+    def is_classifier(self) -> bool:
+        return self.svm_type in ("c_svc", "nu_svc")
+
+    @property
+    def is_regression(self) -> bool:
+        return self.svm_type in ("epsilon_svr", "nu_svr")
+
+    @property
+    def precomputed(self) -> bool:
+        return self.kernel == "precomputed"
+
+    def gamma_for(self, data: Dataset) -> float:
+        """Return gamma, or LIBSVM's default: 1 over the largest index in the file."""
+        return self.gamma or 1 / max(data.largest_index, 1)
+
+    def class_weight_for(self, data: Dataset) -> dict[Any, float] | None:
+        """Return the weights by the data's own labels. As in LIBSVM, repeats multiply and strangers warn."""
+        if not self.weights or data.y is None:
+            return None
+        classes = sorted(set(data.y.tolist()))
+        weights: dict[Any, float] = {}
+        for typed, weight in self.weights:
+            found = [typed] if typed in classes else [label for label in classes if _means(typed, label)]
+            if len(found) == 1:
+                weights[found[0]] = weights.get(found[0], 1.0) * weight
+            else:
+                cause = f"{quoted(typed)} is not among the classes {listed(classes)}"
+                warnings.warn(f"-w{typed} has no effect: {cause}.", stacklevel=2)
+        return weights or None
+
+    def parameters(self, data: Dataset) -> dict[str, Any]:
+        """Return the estimator's arguments, by scikit-learn's names. Needs no scikit-learn."""
+        shared = ("kernel", "degree", "coef0", "tol", "cache_size", "shrinking", "solver")
+        parameters = {name: getattr(self, name) for name in (*shared, *_ESTIMATORS[self.svm_type][1])}
+        parameters["gamma"] = self.gamma_for(data)
+        if self.is_classifier:
+            parameters["class_weight"] = self.class_weight_for(data)
+        elif self.weights:
+            warnings.warn(f"-w has no effect: {self.svm_type} has no classes to weigh.", stacklevel=2)
+        return parameters
+
+    def estimator(self, data: Dataset) -> Any:
+        """Build the unfitted estimator for these data."""
+        return getattr(qpsvm, _ESTIMATORS[self.svm_type][0])(**self.parameters(data))
+
+
+def _means(typed: str, label: float | str) -> bool:
+    if isinstance(label, str):
+        return folded(typed) == folded(label)
+    try:
+        return float(typed) == label
+    except ValueError:
+        return False
