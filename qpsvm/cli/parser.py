@@ -40,7 +40,8 @@ class Parser(argparse.ArgumentParser):
 
     def _join_weights(self, argv: list[str]) -> list[str]:
         """Rewrite `-w-1 2`, whose label is part of the flag, as `-wLABEL=-1=2`."""
-        joined, words = [], iter(argv)
+        joined: list[str] = []
+        words = iter(argv)
         for word in words:
             if word == "--":
                 return [*joined, word, *words]

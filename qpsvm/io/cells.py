@@ -7,8 +7,9 @@ import unicodedata
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from qpsvm.io.numerals import Stored, is_number
 from qpsvm.io.options import TableOptions
@@ -16,23 +17,30 @@ from qpsvm.io.text import DataError, FilePath, check_size, folded, listed, quote
 from qpsvm.io.writing import unguard_formula
 
 MAX_BYTES = 512 << 20  # of text, or of a workbook once unpacked
-MAX_CELLS = 50_000_000  # rows times the widest row
+MAX_CELLS = 20_000_000  # rows times the widest row
 
 Rows = dict[int, list[str]]  # by the row number that a spreadsheet shows; no empty rows or trailing cells
 
 _PADDING = " \t\n\r\0\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 
 
-def read_cells(path: FilePath, options: TableOptions) -> tuple[Rows, str | None]:
-    """Return the rows, and the separator between their cells (None for a workbook)."""
+class Cells(NamedTuple):
+    rows: Rows
+    separator: str | None = None  # None for a workbook
+    notes: tuple[str, ...] = ()
+
+
+def read_cells(path: FilePath, options: TableOptions) -> Cells:
+    """Read a workbook's sheet, or text with the separator that fits it best."""
     if Path(path).suffix.lower() in (".xlsx", ".xlsm"):
-        return _read_workbook(path, options.sheet), None
+        return _read_workbook(path, options.sheet)
     text = read_text(path, MAX_BYTES, options.encoding)
     if declared := re.match(r'"?sep=(.)"?\n', text):  # Excel's own hint
         text, separator = text[declared.end() - 1 :], declared[1]
     else:
         separator = max("\t;|,", key=lambda candidate: _fit(text[:100_000], candidate))
-    return _collect(path, _records(path, text, separator)), separator
+    _check_cells(path, text.count(separator) + text.count("\n"))  # before any cell is made
+    return Cells(_collect(path, _records(path, text, separator)), separator)
 
 
 def _fit(sample: str, separator: str) -> tuple[int, int]:
@@ -71,15 +79,19 @@ def _collect(path: FilePath, records: Iterable[list[str]]) -> Rows:
     for number, cells in enumerate(records, 1):
         while cells and not cells[-1]:
             cells.pop()
-        if cells:
+        if cells and not (len(cells) == 1 and cells[0].startswith("```")):  # a Markdown fence
             rows[number] = cells
             width = max(width, len(cells))
-        if len(rows) * width > MAX_CELLS or number > MAX_CELLS:
-            raise DataError(f"{path} is past the limit of {MAX_CELLS:,} cells. Use fewer rows or columns.")
+        _check_cells(path, len(rows) * width)
     return rows
 
 
-def _read_workbook(path: FilePath, sheet: str | None) -> Rows:
+def _check_cells(path: FilePath, count: int) -> None:
+    if count > MAX_CELLS:
+        raise DataError(f"{path} is past the limit of {MAX_CELLS:,} cells. Use fewer rows or columns.")
+
+
+def _read_workbook(path: FilePath, name: str | None) -> Cells:
     import openpyxl
 
     with open(path, "rb") as file, warnings.catch_warnings():
@@ -87,7 +99,10 @@ def _read_workbook(path: FilePath, sheet: str | None) -> Rows:
         try:
             check_size(path, sum(part.file_size for part in zipfile.ZipFile(file).infolist()), MAX_BYTES)
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            return _collect(path, _sheet_records(_choose_sheet(path, book.worksheets, sheet)))
+            sheet = _choose_sheet(path, book.worksheets, name)
+            chosen = name is None and len(book.worksheets) > 1
+            notes = (f"read the sheet {quoted(sheet.title)}; --sheet chooses another.",) if chosen else ()
+            return Cells(_collect(path, _sheet_records(sheet)), notes=notes)
         except (DataError, MemoryError):
             raise
         except Exception as error:  # damage surfaces as whatever the zip or XML layer raises
@@ -100,19 +115,27 @@ def _read_workbook(path: FilePath, sheet: str | None) -> Rows:
 def _choose_sheet(path: FilePath, sheets: list[Any], name: str | None) -> Any:
     if name is None:
         visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
-        found = [sheet for sheet in visible if any(map(any, _sheet_records(sheet)))] or sheets[:1]
+        found = [sheet for sheet in visible if _holds_table(sheet)] or visible[:1]
     else:
         found = [sheet for sheet in sheets if folded(sheet.title) == folded(name)]
     if len(found) != 1:
-        cause = "several sheets with data" if name is None else f"no sheet {quoted(name)}"
+        cause = "several sheets with tables" if name is None else f"no sheet {quoted(name)}"
         titles = listed(sheet.title for sheet in found or sheets)
         raise DataError(f"{path} has {cause}. Choose one of {titles} with --sheet.")
     return found[0]
 
 
+def _holds_table(sheet: Any) -> bool:
+    """Tell data from a cover page or notes, which have no number beside another cell."""
+    rows = islice(_sheet_records(sheet), 1000)
+    return any(sum(map(bool, cells)) > 1 and any(map(is_number, cells)) for cells in rows)
+
+
 def _sheet_records(sheet: Any) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # some programs record a wrong size, which would cut rows off
-    for row in sheet.iter_rows(values_only=True):
+    for number, row in enumerate(sheet.iter_rows(values_only=True)):
+        if number >= 1 << 20:
+            raise ValueError("more rows than the format allows")
         yield [_workbook_cell(value) for value in row]
 
 

@@ -13,6 +13,8 @@ from qpsvm.io.text import DataError, folded, quoted
 
 @dataclass(eq=False)
 class Column:
+    """The cells below one name. Its errors give the row and the column."""
+
     source: str
     position: int  # from 1
     header: str  # empty if the column has no name
@@ -39,12 +41,13 @@ class Column:
     @cached_property
     def marks(self) -> str:
         """The decimal marks with which every cell is a number."""
-        point = "" if np.isnan(self.with_point).any() else "."
-        return (
-            point
-            if any(math.isnan(parse_number(cell, ",")) for cell in self.cells[:20])
-            else (point + ("" if np.isnan(self.with_comma).any() else ","))
-        )
+        marks = ""
+        for mark in ".,":
+            # The first cells usually rule a mark out, which spares a pass over the rest.
+            possible = not np.isnan(parse_numbers(self.cells[:20], mark)).any()
+            if possible and not np.isnan(self.with_point if mark == "." else self.with_comma).any():
+                marks += mark
+        return marks
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -52,7 +55,8 @@ class Column:
         if self.marks:
             return True
         filled = [cell for cell in self.cells if not is_missing(cell) and cell not in ("-", "–", "—", ".")]
-        return 2 * sum(map(is_quantity, filled)) >= len(filled)
+        # Counting each value once too finds measurements of which most are "below detection".
+        return any(2 * sum(map(is_quantity, cells)) >= len(cells) for cells in (set(filled), filled))
 
     def numbers(self, decimal: str | None, likely: str | None) -> np.ndarray:
         """Read numbers with the `decimal` mark that the user gave, or the one that fits.
@@ -86,12 +90,10 @@ class Column:
             return self.error(i, f"{quoted(cell)} is too large for a 64-bit float. Use a larger unit.")
         if not math.isnan(parse_number(cell, "," if decimal == "." else ".")):
             return self.error(i, f"{quoted(cell)} does not use the decimal mark '{decimal}'. Use one mark.")
-        hint = (
-            " If this row holds units, remove it; if it is the header, give --header-row." if i == 0 else ""
-        )
-        return self.error(
-            i, f"{quoted(cell)} is not a plain, finite number. Correct it, or --drop the column.{hint}"
-        )
+        cause = f"{quoted(cell)} is not a plain, finite number. Correct it, or --drop the column."
+        if i == 0:
+            cause += " If this row holds units, remove it; if it is the header, give --header-row."
+        return self.error(i, cause)
 
     def _missing(self, i: int) -> DataError:
         what = f"{quoted(self.cells[i])} stands for a missing value" if self.cells[i] else "the cell is empty"

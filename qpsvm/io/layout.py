@@ -83,7 +83,8 @@ def _find_header(source: str, rows: Rows, expected: Sequence[str]) -> int:
     filled = {number: sum(map(bool, cells)) for number, cells in top.items()}
     counts = Counter(filled.values())
     usual = max(counts, key=lambda count: (counts[count] * count, count))
-    wanted = {folded(name) for name in expected if not is_number(name)}
+    # Among the few names of options, a number is a position. Among many features, it is a name.
+    wanted = {folded(name) for name in expected if len(expected) > 3 or not is_number(name)}
     full = [
         number
         for number, cells in top.items()

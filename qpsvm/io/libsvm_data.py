@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from qpsvm.io.dataset import Dataset
 from qpsvm.io.text import DataError, FilePath, quoted, read_text
 
-MAX_BYTES = 2**31 - 1  # which also keeps every position within an int32
+MAX_BYTES = 2 << 30  # which also keeps the number of pairs within an int32
 MAX_INDEX = 100_000_000
 _BLOCK = 1 << 20  # characters parsed at once, which bounds the temporary arrays
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qpsvm.io.cells import MAX_CELLS, read_cells
+from qpsvm.io.cells import MAX_CELLS, Cells, read_cells
 from qpsvm.io.columns import Column
 from qpsvm.io.dataset import Dataset
 from qpsvm.io.layout import Layout
@@ -20,23 +20,25 @@ Features = dict[str, np.ndarray]
 
 def read_table(path: FilePath, options: TableOptions, features: Sequence[str] | None = None) -> Dataset:
     """Read a table for training or, given the training data's `features`, for prediction."""
-    rows, separator = read_cells(path, options)
+    cells = read_cells(path, options)
     expected = [name for name in (options.target, options.id, options.group, *(features or ())) if name]
-    layout = Layout(str(path), rows, options.header_row, expected)
-    return _Reader(layout, options, separator).dataset(features)
+    layout = Layout(str(path), cells.rows, options.header_row, expected)
+    return _Reader(layout, options, cells).dataset(features)
 
 
 class _Reader:
-    def __init__(self, layout: Layout, options: TableOptions, separator: str | None) -> None:
+    """Gives each column its role, and keeps a note of every choice that the user did not make."""
+
+    def __init__(self, layout: Layout, options: TableOptions, cells: Cells) -> None:
         self.layout, self.options, self.source = layout, options, layout.source
-        self.notes = list(layout.notes)
+        self.notes = [*cells.notes, *layout.notes]
         self.roles: dict[Column, str] = {}
         for name in options.drop:
             for part in [name] if layout.named(name) else name.split(","):
                 self.claim(part.strip(), "--drop")
         self.id = self.claim(options.id, "--id")
         self.group = self.claim(options.group, "--group")
-        self.likely_mark = _likely_mark(self.unclaimed(), separator)
+        self.likely_mark = _likely_mark(self.unclaimed(), cells.separator)
 
     def claim(self, name: str | None, role: str) -> Column | None:
         if name is None:
@@ -69,9 +71,11 @@ class _Reader:
                 )
         features = self.all_features() if wanted is None else self.features_named(wanted)
         y = None if target is None else self.labels(target, training)
+        X = np.column_stack(list(features.values()))
+        self.refuse_sums(X if y is None or y.dtype == object else np.column_stack([X, y]))
         return Dataset(
             self.source,
-            np.column_stack(list(features.values())),
+            X,
             y,
             np.array(self.layout.columns[0].rows),
             feature_names=tuple(features),
@@ -83,6 +87,17 @@ class _Reader:
             positive=None if y is None else self.positive(y, training),
             notes=tuple(self.notes),
         )
+
+    def refuse_sums(self, values: np.ndarray) -> None:
+        """Refuse a row of totals that has no label. In a tiny table it could be chance."""
+        if len(values) < 8 or np.count_nonzero(values[-1]) < 2:
+            return
+        with np.errstate(all="ignore"):
+            if np.allclose(values[-1], values[:-1].sum(axis=0), rtol=1e-3, atol=0):
+                raise DataError(
+                    f"{self.source}, row {self.layout.columns[0].rows[-1]}: every number is the sum of "
+                    "those above it. Remove this row of totals, or move it up if it is data."
+                )
 
     def training_target(self) -> Column | None:
         if self.options.target is not None:
@@ -144,9 +159,9 @@ class _Reader:
         if left_out:
             self.notes.append(f"left out of the features, as names or free text: {listed(left_out)}.")
         if not features:
-            names = listed(column.name for column in self.layout.columns)
+            present = listed(column.name for column in self.layout.columns)
             raise DataError(
-                f"{self.source} has no column of numbers to use as a feature among {names}. "
+                f"{self.source} has no column of numbers to use as a feature among {present}. "
                 "Separate the cells with commas, semicolons or tabs."
             )
         return features

@@ -13,8 +13,10 @@ from typing import IO, Any
 
 from qpsvm.io.text import FilePath
 
-# How a cell starts if a spreadsheet would run it. Apostrophes count, so that the guard can be undone.
-_FORMULA = re.compile(r"['\s]*[-=+@＝＋－＠]")
+# A formula may start a cell, or follow whatever another locale's spreadsheet splits cells at.
+# Apostrophes before it count as part of it, so that the guard can be undone.
+_BOUNDARY, _FORMULA = r"(?:^|(?<=[;\t\r\n]))", r"(?=['\" ]*+[-=+@＝＋－＠])"
+_UNGUARDED, _GUARDED = re.compile(_BOUNDARY + _FORMULA), re.compile(_BOUNDARY + "'" + _FORMULA)
 _SIGNED_NUMBER = re.compile(r"[-+][0-9]+(\.[0-9]+)?")
 
 
@@ -92,12 +94,12 @@ def atomic_write(path: FilePath, *, binary: bool = False) -> Iterator[IO[Any]]:
 
 def guard_formula(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return "'" + text if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
+    return text if _SIGNED_NUMBER.fullmatch(text) else _UNGUARDED.sub("'", text)
 
 
 def unguard_formula(text: str) -> str:
     """Undo `guard_formula`, so that our own tables read back as they were."""
-    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+    return _GUARDED.sub("", text) if "'" in text else text
 
 
 def write_rows(file: IO[str], header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:

@@ -1,0 +1,119 @@
+import subprocess
+import sys
+import warnings
+
+import pytest
+
+from qpsvm.cli import COMMANDS, main
+from qpsvm.cli.messages import run_plainly
+from qpsvm.cli.options import add_model_options, add_table_options, model_settings, table_options
+from qpsvm.cli.parser import Parser
+from qpsvm.io import TableOptions
+from qpsvm.workflows.settings import ModelSettings
+
+
+def parse(line):
+    parser = Parser("qpsvm x", "", "")
+    add_model_options(parser)
+    add_table_options(parser)
+    parser.add_argument("-log2c")
+    parser.add_argument("data")
+    parser.add_argument("model", nargs="?")
+    return parser.parse(line.split())
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_help_has_an_example(command, capsys):
+    assert main([command, "--help"]) == 0
+    assert f"qpsvm {command}" in capsys.readouterr().out.split("example:")[1]
+
+
+def test_help_imports_no_numpy():
+    code = (
+        "import sys; from qpsvm.cli import *; main(['--help']); [main([c, '--help']) for c in COMMANDS];"
+        "sys.exit('numpy' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
+def test_all_of_libsvms_flags():
+    line = "-s 1 -t 1 -d 2 -g .5 -r -1e-3 -c inf -n .2 -p .3 -m 40 -e 1e-6 -h 0 -b 1 -w-1 2 -wa=b 3 -v 5 -q"
+    weights = (("-1", 2), ("a=b", 3))
+    assert model_settings(parse(f"{line} --solver smo data")) == ModelSettings(
+        "nu_svc",
+        "poly",
+        2,
+        0.5,
+        -1e-3,
+        float("inf"),
+        0.2,
+        0.3,
+        40,
+        1e-6,
+        False,
+        True,
+        weights,
+        5,
+        True,
+        "smo",
+    )
+
+
+def test_defaults_and_order():
+    args = parse("data -log2c -10,10,1 --drop a --drop b --positive -1 model")
+    assert (args.data, args.model, args.log2c) == ("data", "model", "-10,10,1")
+    assert table_options(args) == TableOptions(drop=("a", "b"), positive="-1")
+    assert model_settings(args) == ModelSettings()
+    assert model_settings(parse("-c 2 data"), C=5, folds=3) == ModelSettings(C=2, folds=3)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["-s 5", "-t x", "-g abc", "-g nan", "-c 0", "-c -1", "-n 2", "-v 1", "-h 2", "-w 1", "-w1 x", "-w1 -1"],
+)
+def test_a_bad_flag_is_named(flags):
+    with pytest.raises(ValueError, match=flags.split()[0]):
+        model_settings(parse(f"{flags} data"))
+
+
+@pytest.mark.parametrize(
+    ("argv", "status", "cause"),
+    [
+        (["trian"], 2, "not a command"),
+        (["scale"], 2, "required"),
+        (["scale", "no\x1bne"], 1, "no\\x1bne: No such"),
+    ],
+)
+def test_bad_input_is_one_line(argv, status, cause, capsys):
+    assert main(argv) == status
+    out, err = capsys.readouterr()
+    assert (out, err.count("\n")) == ("", 1)
+    assert cause in err
+
+
+@pytest.mark.parametrize(
+    ("error", "status"), [(KeyboardInterrupt(), 130), (MemoryError(), 1), (KeyError("a\nb"), 1)]
+)
+def test_nothing_ends_in_a_traceback(error, status, capsys):
+    def job():
+        raise error
+
+    assert run_plainly(job) == status
+    assert capsys.readouterr().err.count("\n") == 1
+
+
+def test_a_warning_is_one_line_said_once(capsys):
+    def job():
+        for _ in range(2):
+            warnings.warn("two\nlines", stacklevel=1)
+
+    assert run_plainly(job) == 0
+    assert capsys.readouterr().err == "qpsvm: warning: two lines\n"
+
+
+def test_a_closed_pipe_is_silent(tmp_path):
+    (tmp_path / "data").write_text("1 1:1\n2 1:2\n" * 20_000)
+    command = [sys.executable, "-m", "qpsvm", "scale", tmp_path / "data"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
