@@ -7,7 +7,8 @@ import warnings
 from collections.abc import Callable
 
 from qpsvm.cli.parser import UsageError
-from qpsvm.io.text import DataNote, printable
+from qpsvm.io.text import DataNote
+from qpsvm.runtime.tables import printable
 
 
 def say(kind: str, message: object) -> None:

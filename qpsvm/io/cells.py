@@ -21,7 +21,8 @@ MAX_CELLS = 20_000_000  # rows times the widest row
 
 Rows = dict[int, list[str]]  # by the row number that a spreadsheet shows; no empty rows or trailing cells
 
-_PADDING = " \t\n\r\0\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
+# Every kind of space, and the invisible characters that exports leave around a value.
+_PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\u200e\u200f\ufeff"
 
 
 class Cells(NamedTuple):

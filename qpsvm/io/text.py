@@ -1,14 +1,12 @@
-"""Users' text on its way in from a file, and on its way out to a terminal."""
+"""Users' text on its way in from a file, and on its way into a message."""
 
 import os
-import re
 import unicodedata
 from collections.abc import Iterable
 
-FilePath = str | os.PathLike[str]
+from qpsvm.runtime.tables import printable
 
-# Control characters, line separators, direction overrides and lone surrogates.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+FilePath = str | os.PathLike[str]
 
 
 class DataError(ValueError):
@@ -17,11 +15,6 @@ class DataError(ValueError):
 
 class DataNote(UserWarning):
     """A choice made while reading a file, such as leaving out a column of names."""
-
-
-def printable(text: object) -> str:
-    """Return the text as one line that cannot steer a terminal: control characters are spelled out."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
 def quoted(text: object, width: int = 60) -> str:

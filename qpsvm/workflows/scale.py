@@ -8,10 +8,11 @@ from typing import IO, Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from qpsvm.io import DataError, Dataset, TableOptions, check_outputs, printable, read_data
+from qpsvm.io import DataError, Dataset, TableOptions, check_outputs, read_data
 from qpsvm.io.ranges import Interval, Ranges, read_ranges, write_ranges
 from qpsvm.io.text import FilePath, listed
 from qpsvm.io.writing import check_stream, write_rows
+from qpsvm.runtime.tables import printable
 
 
 def scale_file(

@@ -41,6 +41,7 @@ def workbook(path, **sheets):
         "Trial 7, spring\nExported:,today\n\n" + CLEAN,
         CLEAN.replace("\n", ",\n,,,\n \n"),
         CLEAN.replace(",", " , ").replace("\n", "\xa0\n"),
+        CLEAN.replace("\n", ",\x0c\n"),
         f"```csv\n{CLEAN}```\n",
         'mass,share,kind\n"1.5" ,12.5%,a\n"−1,234.25",7 %,b\n３,100％,a\n',
         "mass;share;kind\n1,5;12,5%;a\n-1.234,25;7%;b\n3;100%;a\n",

@@ -3,7 +3,7 @@ import os
 import numpy as np
 import pytest
 
-from qpsvm.io import TableOptions, atomic_write, check_outputs, printable, read_data, write_csv
+from qpsvm.io import TableOptions, atomic_write, check_outputs, read_data, write_csv
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -64,7 +64,3 @@ def test_text_is_no_formula_in_a_spreadsheet_and_reads_back(tmp_path):
     assert "a;'=b" in path.read_text("utf-8")
     data = read_data(path, TableOptions(target="y"))
     assert (data.feature_names, data.y.tolist()) == (("-x",), labels)
-
-
-def test_text_cannot_steer_a_terminal():
-    assert printable("\x1b[2Jé\n类\u202e") == "\\x1b[2Jé\\n类\\u202e"
