@@ -1,0 +1,188 @@
+"""What a kernel is, and the ways to make one from others."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from qpsvm.kernels.rows import Rows, as_rows, dense, inner_products
+from qpsvm.runtime.checks import check_number
+
+
+@dataclass
+class Kernel:
+    """A function k(x, z). Subclass it as a dataclass, and define `matrix`."""
+
+    def __call__(self, X: Any, Z: Any = None) -> np.ndarray:
+        """Return K[i, j] = k(X[i], Z[j]); Z is X if omitted."""
+        self.validate()
+        A, B = as_rows(X), as_rows(X if Z is None else Z)
+        if A.ndim != 2 or B.ndim != 2 or A.shape[1] != B.shape[1]:
+            raise ValueError(
+                f"A kernel compares rows of equal length, but the shapes are {A.shape} and {B.shape}. "
+                "Pass two 2-D arrays with the same number of columns."
+            )
+        return self.matrix(A, B)
+
+    def matrix(self, A: Rows, B: Rows) -> np.ndarray:
+        """The matrix of values, for rows that are already checked."""
+        raise NotImplementedError
+
+    def diagonal(self, A: Rows) -> np.ndarray:
+        """k(a, a) for each row."""
+        blocks = (A[start : start + 64] for start in range(0, A.shape[0], 64))
+        return np.concatenate([self.matrix(block, block).diagonal() for block in blocks])
+
+    @property
+    def positive_semidefinite(self) -> bool:
+        """Whether every matrix of this kernel is so by construction. If not, each one is tested."""
+        return False
+
+    @property
+    def strictly_definite(self) -> bool:
+        """Whether distinct rows are always independent in feature space, and so separable."""
+        return False
+
+    @property
+    def calls_user_code(self) -> bool:
+        """Whether it runs code that we did not write, and so must stay on one thread."""
+        foreign = not type(self).__module__.startswith("qpsvm.") or hasattr(self, "function")
+        return foreign or any(part.calls_user_code for part in self._parts().values())
+
+    def validate(self) -> None:
+        """Raise ValueError for a bad parameter."""
+        for part in self._parts().values():
+            part.validate()
+
+    def _parts(self) -> dict[str, "Kernel"]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, Kernel)}
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters by name, as scikit-learn's `clone` and searches expect."""
+        params = {field.name: getattr(self, field.name) for field in fields(self)}
+        if deep:
+            for prefix, part in self._parts().items():
+                params |= {f"{prefix}__{name}": value for name, value in part.get_params().items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters; `left__gamma` is the `gamma` of the part called `left`."""
+        for path in sorted(params, key=len):  # a part is replaced before its own parameters are set
+            if path not in self.get_params():
+                raise ValueError(f"{self!r} has no parameter {path!r}. It has {list(self.get_params())}.")
+            name, _, rest = path.partition("__")
+            if rest:
+                getattr(self, name).set_params(**{rest: params[path]})
+            else:
+                setattr(self, name, params[path])
+        return self
+
+    def __add__(self, other: "Kernel") -> "Kernel":
+        return Sum(self, other) if isinstance(other, Kernel) else NotImplemented
+
+    def __mul__(self, other: "Kernel | float") -> "Kernel":
+        if isinstance(other, Kernel):
+            return Product(self, other)
+        if not isinstance(other, Real):
+            return NotImplemented
+        scaled = Scaled(self, float(other))
+        scaled.validate()
+        return scaled
+
+    __rmul__ = __mul__
+
+
+@dataclass
+class Composite(Kernel):
+    """A kernel made from others by an operation that keeps matrices positive semidefinite."""
+
+    @property
+    def positive_semidefinite(self) -> bool:
+        return all(part.positive_semidefinite for part in self._parts().values())
+
+
+@dataclass
+class Sum(Composite):
+    """left(x, z) + right(x, z)"""
+
+    left: Kernel
+    right: Kernel
+
+    def matrix(self, A: Rows, B: Rows) -> np.ndarray:
+        return self.left.matrix(A, B) + self.right.matrix(A, B)
+
+
+@dataclass
+class Product(Composite):
+    """left(x, z) right(x, z)"""
+
+    left: Kernel
+    right: Kernel
+
+    def matrix(self, A: Rows, B: Rows) -> np.ndarray:
+        return self.left.matrix(A, B) * self.right.matrix(A, B)
+
+
+@dataclass
+class Scaled(Composite):
+    """factor kernel(x, z), with factor ≥ 0"""
+
+    kernel: Kernel
+    factor: float
+
+    def matrix(self, A: Rows, B: Rows) -> np.ndarray:
+        return self.factor * self.kernel.matrix(A, B)
+
+    def validate(self) -> None:
+        check_number("factor", self.factor, at_least=0, hint="A negative multiple of a kernel is no kernel.")
+        super().validate()
+
+
+@dataclass
+class Conformal(Composite):
+    """g(x) kernel(x, z) g(z), where `function` maps an array of rows to one number g per row."""
+
+    kernel: Kernel
+    function: Callable[[Any], Any]
+
+    def matrix(self, A: Rows, B: Rows) -> np.ndarray:
+        g_A, g_B = (_result(self.function(rows), rows.shape[:1], "Conformal's function") for rows in (A, B))
+        return g_A[:, None] * self.kernel.matrix(A, B) * g_B
+
+
+@dataclass
+class FeatureMap(Composite):
+    """φ(x)·φ(z), where `function` maps an array of rows to an array of their features φ."""
+
+    function: Callable[[Any], Any]
+
+    def matrix(self, A: Rows, B: Rows) -> np.ndarray:
+        phi_A, phi_B = as_rows(self.function(A)), as_rows(self.function(B))
+        if phi_A.ndim != 2 or (phi_A.shape[0], phi_B.shape[0]) != (A.shape[0], B.shape[0]):
+            raise ValueError(
+                f"FeatureMap's function returned shape {phi_A.shape} for {A.shape[0]} rows. "
+                "It must return one row of features for each row."
+            )
+        return inner_products(phi_A, phi_B)
+
+
+@dataclass
+class Function(Kernel):
+    """Any `function(X, Z)` that returns the matrix of values. Its matrices are tested, not trusted."""
+
+    function: Callable[[Any, Any], Any]
+
+    def matrix(self, A: Rows, B: Rows) -> np.ndarray:
+        return _result(self.function(A, B), (A.shape[0], B.shape[0]), "The kernel function")
+
+
+def _result(values: Any, shape: tuple[int, ...], source: str) -> np.ndarray:
+    values = np.asarray(dense(values), dtype=np.float64)
+    if values.shape != shape:
+        raise ValueError(
+            f"{source} returned shape {values.shape}, not {shape}. It is given whole arrays of rows, "
+            "and must return the values for all of them."
+        )
+    return values
