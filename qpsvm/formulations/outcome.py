@@ -1,0 +1,112 @@
+"""A solved program, judged by its own residuals rather than by its solver's status."""
+
+import warnings
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import cvxpy as cp
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+CLARABEL_SETTINGS = {"tol_gap_abs": 1e-14, "tol_gap_rel": 1e-12, "tol_feas": 1e-12, "max_iter": 200}
+
+
+class Residuals(NamedTuple):
+    """How far a point is from the KKT conditions, each relative to the size of its terms."""
+
+    feasibility: float
+    stationarity: float
+    gap: float
+
+
+def residuals(P: Any, q: Any, A: Any, x: np.ndarray, y: np.ndarray, z: np.ndarray, bound: Any) -> Residuals:
+    """Judge x for: minimise ½ x'Px + q'x with A x in a convex set.
+
+    z is the point of that set that A x should equal, y the multipliers, and `bound` the
+    constraints' right-hand sides, so that the dual value is −½ x'Px − bound'y.
+    """
+
+    def largest(*terms: Any) -> float:
+        return max(float(np.abs(term).max(initial=0)) for term in terms)
+
+    def relative(error: Any, *terms: Any) -> float:
+        return largest(error) / (largest(*terms) or 1.0)
+
+    Px, Ax, Ay = np.zeros(len(x)) if P is None else P @ x, A @ x, A.T @ y
+    primal, dual = x @ Px / 2 + q @ x, -x @ Px / 2 - bound @ y
+    # An optimum of 0 has no size of its own, so it is held against a sliver of the data's.
+    sliver = 1e-7 * (largest(q) * largest(x) + largest(bound) * largest(y))
+    return Residuals(
+        feasibility=relative(Ax - z, Ax, z, x, 1e-7 * bound),
+        stationarity=relative(Px + q + Ay, Px, q, Ay, 1e-7 * x),
+        gap=relative(primal - dual, primal, dual, sliver),
+    )
+
+
+def solve_and_judge(problem: cp.Problem, **settings: Any) -> Residuals:
+    """Fill in the problem's values by Clarabel, and return their residuals."""
+    settings = CLARABEL_SETTINGS | settings
+    if "solver" in settings:
+        raise ValueError(
+            f"solver={settings['solver']!r} is not a setting of Clarabel. For another solver call "
+            "program.problem.solve(solver=...), and read the answer with program.value(name)."
+        )
+    data, chain, inverse = problem.get_problem_data(cp.CLARABEL, solver_opts=settings)
+    raw = chain.solve_via_data(problem, data, solver_opts=settings)
+    status = str(raw.status)
+    if "Infeasible" in status:
+        finding = "infeasible" if "Primal" in status else "unbounded"
+        raise ValueError(
+            f"Clarabel finds this program {finding}. Check that its constraints can hold together; "
+            "a hard margin needs classes that can be separated."
+        )
+    # Whatever else the solver says of its last point, the residuals judge it.
+    point = {name: getattr(raw, name) for name in ("x", "z", "s", "obj_val", "solve_time", "iterations")}
+    problem.unpack_results(SimpleNamespace(status="Solved", **point), chain, inverse)
+    x, y, s = np.array(raw.x), np.array(raw.z), np.array(raw.s)
+    return residuals(data.get("P"), data["c"], data["A"], x, y, data["b"] - s, data["b"])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Outcome:
+    """What `Program.solve` found. `outcome["w"]` is a variable's value, or a constraint's multiplier.
+
+    Attributes
+    ----------
+    objective
+        The program's objective at the point found.
+    values, multipliers
+        Dictionaries by the name of the variable, and of the constraint.
+    residuals
+        Relative `feasibility`, `stationarity` and duality `gap` of this very program.
+    optimal
+        Whether all three are within the tolerance.
+    """
+
+    objective: float
+    values: dict[str, np.ndarray]
+    multipliers: dict[str, Any]
+    residuals: Residuals
+    optimal: bool
+
+    @classmethod
+    def judged(
+        cls, objective: float, values: Any, multipliers: Any, residuals: Residuals, tol: float
+    ) -> "Outcome":
+        optimal = all(residual <= tol for residual in residuals)
+        if not optimal:
+            warnings.warn(
+                f"The program was not solved to tol={tol:g}: its largest relative residual is "
+                f"{np.max(residuals):.2g}. Standardise the features, or lower C.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        return cls(objective, values, multipliers, residuals, optimal)
+
+    def __getitem__(self, name: str) -> Any:
+        return (self.values | self.multipliers)[name]
+
+    def __repr__(self) -> str:
+        found = ", ".join(f"{name}={value:.1e}" for name, value in self.residuals._asdict().items())
+        return f"Outcome(objective={self.objective:.10g}, optimal={self.optimal}, {found})"

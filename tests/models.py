@@ -1,0 +1,43 @@
+"""One small problem of every kind, for the tests of programs and their solvers."""
+
+import numpy as np
+
+from qpsvm import problems as p
+from qpsvm.kernels import RBF, Linear
+from qpsvm.kernels.choose import make_gram
+
+WITH_OPTIONAL_INTERCEPT = ["hard", "hinge", "squared", "ls", "svr", "squared-svr", "ls-svr"]
+QUADRATIC = [*WITH_OPTIONAL_INTERCEPT, *(f"{name}, no b" for name in WITH_OPTIONAL_INTERCEPT)]
+QUADRATIC += ["nu", "nu-svr", "one-class"]
+L1 = ["l1", "l1-squared", "l1, no b", "l1-squared, no b"]
+
+
+def blobs(n, d=2, gap=1.0, seed=0):
+    y = np.where(np.arange(n) % 2, 1.0, -1.0)
+    return np.random.RandomState(seed).randn(n, d) + gap / 2 * y[:, None], y
+
+
+def small_problem(model, kernel="linear"):
+    """Off-centre rows with unequal costs."""
+    name, _, no_b = model.partition(", ")
+    X, y = blobs(24, d=3, gap=6.0 if name == "hard" else 1.0)
+    X += 3.0 if name == "one-class" else 0.5
+    rng = np.random.default_rng(1)
+    C, targets, b = rng.uniform(0.5, 2, len(y)), 3 + X @ [1, -2, 0] + rng.normal(size=len(y)), not no_b
+    gram = make_gram(
+        Linear() if kernel == "linear" else RBF(gamma=0.3), X, centring=b and name != "one-class"
+    )
+    return {
+        "hard": p.HardMargin(gram, y, C * np.inf, p.Hinge, b),
+        "hinge": p.Classification(gram, y, C, p.Hinge, b),
+        "squared": p.Classification(gram, y, C, p.SquaredHinge, b),
+        "ls": p.Classification(gram, y, C, p.LeastSquares, b),
+        "l1": p.L1Classification(gram, y, C, p.Hinge, b),
+        "l1-squared": p.L1Classification(gram, y, C, p.SquaredHinge, b),
+        "svr": p.Regression(gram, targets, C, 0.3, p.Hinge, b),
+        "squared-svr": p.Regression(gram, targets, C, 0.3, p.SquaredHinge, b),
+        "ls-svr": p.LeastSquaresRegression(gram, targets, C, fit_intercept=b),
+        "nu": p.NuClassification(gram, y, C, 0.7),
+        "nu-svr": p.NuRegression(gram, targets, C, nu=0.4),
+        "one-class": p.OneClass(gram, C, 0.3),
+    }[name]
