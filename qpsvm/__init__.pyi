@@ -1,6 +1,18 @@
 from . import formulations as formulations
 from . import kernels as kernels
 from . import plot as plot
+from .estimators.classifiers import LSSVC as LSSVC
+from .estimators.classifiers import SVC as SVC
+from .estimators.classifiers import NuSVC as NuSVC
+from .estimators.linear import LinearSVC as LinearSVC
+from .estimators.linear import LinearSVR as LinearSVR
+from .estimators.one_class import OneClassSVM as OneClassSVM
+from .estimators.regressors import LSSVR as LSSVR
+from .estimators.regressors import SVR as SVR
+from .estimators.regressors import NuSVR as NuSVR
 from .evaluation.evaluate import evaluate as evaluate
+from .problems.errors import IndefiniteKernelError as IndefiniteKernelError
+from .problems.errors import NotSeparableError as NotSeparableError
+from .problems.solution import Certificate as Certificate
 
 __version__: str

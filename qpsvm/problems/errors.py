@@ -24,12 +24,14 @@ class NotSeparableError(ValueError):
 class IndefiniteKernelError(ValueError):
     """The kernel matrix has the negative `eigenvalue`, so the problem is not a convex program."""
 
-    def __init__(self, eigenvalue: float) -> None:
+    def __init__(
+        self, eigenvalue: float, advice: str = 'Use another kernel, or solver="smo" for a stationary point.'
+    ) -> None:
         super().__init__(
             f"The kernel matrix is not positive semidefinite: its smallest eigenvalue is {eigenvalue:.6g}, "
-            'so the problem is not convex. Use another kernel, or solver="smo" for a stationary point.'
+            f"so the problem is not convex. {advice}"
         )
-        self.eigenvalue = eigenvalue
+        self.eigenvalue, self.advice = eigenvalue, advice
 
     def __reduce__(self) -> Any:
-        return type(self), (self.eigenvalue,)
+        return type(self), (self.eigenvalue, self.advice)

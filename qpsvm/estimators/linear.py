@@ -1,0 +1,106 @@
+"""Linear models, with the parameters of scikit-learn's."""
+
+from typing import Any
+
+import numpy as np
+
+from qpsvm.estimators import recipes
+from qpsvm.estimators.base import BaseClassifier, BaseRegressor
+from qpsvm.estimators.plan import ProblemMaker
+from qpsvm.estimators.training import Fit
+
+
+class LinearSVC(BaseClassifier):
+    """Linear classification with f(x) = w . x + b::
+
+        minimise    penalty(w) + C sum(loss(1 - y f(x)))
+
+    `penalty` is "l2", (1/2) |w|^2, or "l1", sum(|w|); `loss` is "squared_hinge" or "hinge". The L1
+    models are solved by HiGHS or Clarabel, and certified to 1e-7.
+
+    Unlike LIBLINEAR and scikit-learn, this does not penalise the intercept, so shifting the features
+    changes only b. `dual`, `intercept_scaling` and `random_state` are accepted and change nothing.
+
+    The shared parameters and attributes are described in `help(qpsvm.estimators)`.
+    """
+
+    penalty: str
+    loss: str
+    C: float
+
+    def __init__(
+        self,
+        penalty: str = "l2",
+        loss: str = "squared_hinge",
+        *,
+        C: float = 1.0,
+        fit_intercept: bool = True,
+        class_weight: Any = None,
+        multi_class: str = "ovr",
+        solver: str = "auto",
+        tol: float = 1e-9,
+        refine: bool = True,
+        max_iter: int = -1,
+        cache_size: float = 200,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        dual: bool | str = "auto",
+        intercept_scaling: float = 1,
+        random_state: Any = None,
+    ) -> None:
+        self._keep(locals())
+
+    def problem_maker(self) -> ProblemMaker:
+        return recipes.classification(self.C, self.loss, self.fit_intercept, self.penalty)
+
+    def adopt(self, fit: Fit, classes: np.ndarray | None) -> None:
+        super().adopt(fit, classes)
+        self.n_iter_ = int(self.n_iter_.max())
+
+
+class LinearSVR(BaseRegressor):
+    """Linear regression with f(x) = w . x + b::
+
+        minimise    (1/2) |w|^2 + C sum(max(0, |y - f(x)| - epsilon))
+
+    `loss="squared_epsilon_insensitive"` squares each term of the sum.
+
+    Unlike LIBLINEAR and scikit-learn, this does not penalise the intercept, so shifting the features
+    changes only b. `dual`, `intercept_scaling` and `random_state` are accepted and change nothing.
+
+    The shared parameters and attributes are described in `help(qpsvm.estimators)`.
+    """
+
+    C: float
+    epsilon: float
+    loss: str
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        epsilon: float = 0.0,
+        loss: str = "epsilon_insensitive",
+        fit_intercept: bool = True,
+        solver: str = "auto",
+        tol: float = 1e-9,
+        refine: bool = True,
+        max_iter: int = -1,
+        cache_size: float = 200,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        dual: bool | str = "auto",
+        intercept_scaling: float = 1,
+        random_state: Any = None,
+    ) -> None:
+        self._keep(locals())
+
+    def problem_maker(self) -> ProblemMaker:
+        return recipes.regression(self.C, self.epsilon, self.loss, self.fit_intercept)
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """w"""
+        return super().coef_[0]

@@ -1,0 +1,149 @@
+"""Checking what users pass in. scikit-learn does most of it; plain float arrays take a short cut."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, validate_data
+
+from qpsvm.estimators.plan import Data
+from qpsvm.kernels.gram import EPS
+from qpsvm.kernels.rows import Rows, as_rows, dense
+from qpsvm.runtime.checks import check_choice, check_number
+
+_FORMAT: dict[str, Any] = {
+    "accept_sparse": "csr",
+    "dtype": [np.float64, np.float32],
+    "ensure_all_finite": False,
+}
+
+
+def _plain(array: Any, ndim: int, kinds: str) -> bool:
+    return type(array) is np.ndarray and array.ndim == ndim and array.size > 0 and array.dtype.kind in kinds
+
+
+def _check_finite(name: str, array: Any) -> None:
+    values = array if isinstance(array, np.ndarray) else array.data
+    if math.isfinite(np.vdot(values, values)):
+        return
+    entries = array if isinstance(array, np.ndarray) else array.tocoo()
+    values = array.ravel() if isinstance(array, np.ndarray) else entries.data
+    first = int(np.nan_to_num(np.abs(values), nan=np.inf, posinf=np.inf).argmax())
+    place = (
+        np.unravel_index(first, array.shape) if entries is array else (entries.row[first], entries.col[first])
+    )
+    where = ", ".join(f"{word} {index}" for word, index in zip(("row", "column"), place, strict=False))
+    if np.isfinite(values[first]):
+        raise ValueError(
+            f"{name} holds {values[first]:g} at {where}, too large for float64 to square. Scale it."
+        )
+    found = "NaN" if np.isnan(values[first]) else "infinity"
+    raise ValueError(
+        f"Input {name} contains {found} at {where} (counting from 0), and an SVM needs finite numbers. "
+        "Drop that row, or fill the value in, for example with sklearn.impute.SimpleImputer."
+    )
+
+
+def prediction_rows(estimator: Any, X: Any) -> Rows:
+    """X, checked against the columns that the estimator was fitted on."""
+    if not (_plain(X, 2, "f") and X.shape[1] == estimator.n_features_in_) or hasattr(
+        estimator, "feature_names_in_"
+    ):
+        X = validate_data(estimator, X, reset=False, **_FORMAT)
+    X = as_rows(X)
+    _check_finite("X", X)
+    return X
+
+
+def training_data(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, *, task: str, precomputed: bool
+) -> Data:
+    """Check the arguments of `fit`, and record the columns on `estimator`.
+
+    `task` is "classifier", "regressor" or "outlier_detector", which has no y.
+    """
+    has_y = task != "outlier_detector"
+    if _plain(X, 2, "f") and (not has_y or (_plain(y, 1, "fiub") and len(y) == len(X))):
+        estimator.n_features_in_ = X.shape[1]
+    elif has_y:
+        X, y = validate_data(estimator, X, y, y_numeric=task == "regressor", **_FORMAT)
+    else:
+        X = validate_data(estimator, X, **_FORMAT)
+    input_eps = max(EPS, float(np.finfo(X.dtype).eps))
+    X, n = as_rows(X), X.shape[0]
+    _check_finite("X", X)
+    if precomputed:
+        if X.shape[1] != n:
+            raise ValueError(
+                f"A precomputed kernel matrix must be square, but X is {n} x {X.shape[1]}. Pass the kernel "
+                "between the training rows and themselves, or name a kernel to compute from X."
+            )
+        X = dense(X)
+    weights = _sample_weights(sample_weight, n)
+    if task != "classifier":
+        y = np.array(y, dtype=np.float64) if has_y else np.ones(n)
+        _check_finite("y", y)
+        return Data(X, y, weights, input_eps=input_eps)
+
+    if y.dtype.kind == "f":
+        _check_finite("y", y)
+    if y.dtype.kind not in "fiubU" or (y.dtype.kind == "f" and (y != y.round()).any()):
+        try:
+            check_classification_targets(y)
+        except TypeError as error:
+            raise ValueError(
+                f"The labels in y cannot be sorted ({error}). Give them all one type."
+            ) from error
+    classes, y = np.unique(y, return_inverse=True)
+    return Data(X, y, weights, classes, input_eps)
+
+
+def _sample_weights(sample_weight: Any, n: int) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(n)
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n, sample_weight)
+    weights = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, copy=True, input_name="sample_weight"
+    )
+    if weights.shape != (n,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}, but X has {n} rows. Give one weight per row."
+        )
+    if weights.min() < 0:
+        raise ValueError(
+            f"sample_weight is {weights.min():g} at row {weights.argmin()}. A negative weight would reward "
+            "errors without limit; use 0 to leave a row out."
+        )
+    if not weights.any():
+        raise ValueError(
+            "Every sample weight is zero, which leaves no rows to fit. Give some a positive weight."
+        )
+    return weights
+
+
+def class_weights(class_weight: Any, data: Data) -> np.ndarray:
+    """One factor per class. "balanced" gives every class the same total of sample weight."""
+    assert data.classes is not None
+    totals = np.bincount(data.y, data.weights, len(data.classes))
+    if not isinstance(class_weight, Mapping):
+        check_choice(
+            "class_weight", class_weight, (None, "balanced"), "A dict from label to weight will do too."
+        )
+        if class_weight is None:
+            return np.ones(len(totals))
+        return np.divide(
+            totals.sum() / np.count_nonzero(totals), totals, out=np.zeros(len(totals)), where=totals > 0
+        )
+    labels = data.classes.tolist()
+    unknown = [label for label in class_weight if label not in labels]
+    # A fold may lack a class. But a stray key beside an unweighted class is most likely a slip.
+    if unknown and any(label not in class_weight for label in labels):
+        raise ValueError(
+            f"class_weight names {unknown}, but the classes in y are {labels}. Use those as its keys."
+        )
+    for label, weight in class_weight.items():
+        check_number(f"class_weight[{label!r}]", weight, at_least=0)
+    return np.array([class_weight.get(label, 1.0) for label in labels], dtype=np.float64)

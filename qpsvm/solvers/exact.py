@@ -1,0 +1,146 @@
+"""Rounds of refinement and certification, until the answer is proved or rounding forbids it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from qpsvm.certificate import certify
+from qpsvm.kernels.linear_gram import LinearGram
+from qpsvm.problems import Certificate, Problem, Solution
+from qpsvm.problems.standard_dual import StandardDual
+from qpsvm.solvers.options import SolverOptions
+from qpsvm.solvers.refine import Point, gradient_noise, refine
+from qpsvm.solvers.working_set import survey
+
+EXACT = 1e-11  # a KKT violation that another round would not improve to any purpose
+WHOLE = 128  # variables: up to here, the working set is all of them
+PATIENCE = 5  # rounds without progress
+
+
+def largest_block(options: SolverOptions) -> int:
+    """The most variables whose float64 block fits the cache and a fixed allowance."""
+    return math.isqrt(int((options.cache_size + 128) * 2**20) // 8)
+
+
+def reached(certificate: Certificate, tol: float) -> bool:
+    """Whether a solver has nothing left to do. Without convexity that is a stationary point."""
+    return certificate.optimal or (
+        certificate.convexity in ("indefinite", "unknown") and certificate.gap <= tol
+    )
+
+
+def is_exact(problem: Problem, solution: Solution, tol: float) -> bool:
+    unit = problem.unit(solution.intercept, solution.level) if problem.targets.any() else 1.0
+    return reached(solution.certificate, tol) and solution.certificate.kkt_violation <= EXACT * unit
+
+
+def better(a: Solution | None, b: Solution) -> Solution:
+    """The one with the stronger certificate; b if they are level."""
+    if a is None or b.certificate.optimal:
+        return b
+    doubt_a, doubt_b = (max(s.certificate.gap, s.certificate.rounding) for s in (a, b))
+    return a if a.certificate.optimal or doubt_a < doubt_b else b
+
+
+def make_exact(
+    problem: Problem,
+    dual: StandardDual,
+    z: np.ndarray,
+    scores: np.ndarray,
+    options: SolverOptions,
+    *,
+    weights: np.ndarray | None = None,
+    after_smo: bool = False,
+    report: Callable[[float], None] = lambda violation: None,
+) -> Solution:
+    """Refine feasible z, given rough values of its scores and, with a linear kernel, perhaps its w."""
+    gram, n = dual.gram, len(z)
+    budget = options.max_iter if options.max_iter >= 0 else 10_000 + 100 * n
+    best: Solution | None = None
+    highest_dual, steps, idle, scores_are_exact = -math.inf, 0, 0, False
+    for _ in range(100 + n // 10):
+        if isinstance(gram, LinearGram):
+            weights = _consistent_weights(gram, dual.coefficients(z), weights)
+            scores, scores_are_exact = gram.features @ weights, True
+        point = Point(z, weights)
+        noise = gradient_noise(dual, point)
+        lean = _lean(dual, z, scores, noise, options.tol, idle)
+        state = survey(dual, z, dual.gradient(z, scores) - lean)
+        reach = math.inf if n <= WHOLE else 10 * state.violation + 10 * noise.max()
+        chosen = state.working_set(max(256, state.n_free // 4), reach, largest_block(options))
+
+        if len(chosen):
+            gradient = state.residual[chosen]
+            if not scores_are_exact:
+                rows = dual.rows[chosen]
+                gradient += gram.apply(dual.coefficients(z), rows) - scores[rows]
+            point, taken = refine(
+                dual,
+                point,
+                chosen,
+                gradient,
+                noise[chosen],
+                max_steps=budget - steps,
+                try_pairs=after_smo and weights is None and not idle,
+            )
+            steps += taken
+        solution = certify(problem, problem.signs * point.z, weights=point.weights, tol=options.tol)
+        certificate = solution.certificate
+        report(certificate.kkt_violation)
+
+        twice = best is not None and reached(best.certificate, options.tol)
+        progress = best is None or certificate.gap < best.certificate.gap / 2
+        progress |= certificate.dual > highest_dual + 1e-13 * abs(certificate.dual)
+        best, highest_dual = better(best, solution), max(highest_dual, certificate.dual)
+        if twice or is_exact(problem, solution, options.tol):
+            break
+        idle += not progress
+        if idle >= PATIENCE or steps >= budget:
+            break
+        z, weights, scores, scores_are_exact = (
+            problem.signs * solution.alpha,
+            solution.weights,
+            solution.scores,
+            True,
+        )
+
+    assert best is not None
+    ending = (
+        "converged"
+        if reached(best.certificate, options.tol)
+        else "stalled"
+        if idle >= PATIENCE
+        else "out of iterations"
+    )
+    return replace(best, refinement_steps=steps, ending=ending)
+
+
+def _consistent_weights(gram: LinearGram, coef: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """w as the multipliers give it, except for the digits that they are too coarse to determine."""
+    rebuilt = gram.weights(coef)
+    if weights is None:
+        return rebuilt
+    return np.where(np.abs(weights - rebuilt) <= gram.weight_rounding(coef) / 2, weights, rebuilt)
+
+
+def _lean(
+    dual: StandardDual, z: np.ndarray, scores: np.ndarray, noise: np.ndarray, tol: float, idle: int
+) -> np.ndarray | float:
+    """How far beyond the margin to aim, so that rounding leaves no support vector inside it.
+
+    A row that falls short by h adds (C − α) h to the gap, and one in excess only α h. With a large C
+    the first can swamp `tol`, so the model is stretched to a margin just above 1.
+    """
+    if dual.ridge.any():  # then the gap is quadratic in h
+        return 0.0
+    free = dual.free(z).nonzero()[0]
+    cost, alpha = (dual.upper - dual.lower)[free], np.abs(z[free])
+    objective = abs(z @ (scores[dual.rows] / 2 + dual.linear))
+    if (
+        not 0.01 * tol * objective < cost @ noise[free] < math.inf
+        or 4 * alpha @ noise[free] > cost @ noise[free]
+    ):
+        return 0.0
+    return np.where(dual.upper > 0, 1.0, -1.0) * noise * 4 * 2**idle
