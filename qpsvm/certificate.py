@@ -10,7 +10,7 @@ import numpy as np
 
 from qpsvm.kernels.gram import EPS
 from qpsvm.kernels.linear_gram import LinearGram
-from qpsvm.problems import Certificate, HardMargin, L1Classification, Problem, Solution
+from qpsvm.problems import Certificate, HardMargin, L1Classification, OneClass, Problem, Solution
 
 KKT_TOLERANCE = 1e-6
 
@@ -60,6 +60,8 @@ def certify(
         mismatch = 0.0 if coef is dual_coef else float(np.abs(scores - dual_scores).max())
 
     best_intercept, best_level, interval = problem.best_offsets(scores + origin)
+    if isinstance(problem, OneClass):  # rows on the boundary are inside, however they are rounded
+        best_intercept += 8 * float(noise.max() + EPS * abs(best_intercept))
     intercept = best_intercept if intercept is None else intercept
     level = best_level if level is None else level
     decision = scores + (origin + intercept)

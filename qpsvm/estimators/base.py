@@ -21,7 +21,7 @@ from qpsvm.solvers.options import SolverOptions
 
 
 class BaseSVM(BaseEstimator):
-    """Turns data into problems, and their solutions into a fitted model. docs/estimators.md lists the attributes."""
+    """Turns data into problems, and their solutions into a fitted model."""
 
     # For the estimators that have no such parameter.
     kernel: Any = "linear"

@@ -64,7 +64,7 @@ class Model:
         return sums[:, first, second - 1] + sums[:, second, first] + self.intercept
 
     def votes(self, values: np.ndarray) -> np.ndarray:
-        """Each class's wins among one-vs-one decision values. A value of exactly 0 goes to the second class."""
+        """Each class's wins among one-vs-one decision values. Exactly 0 is a win for the second class."""
         return (values > 0) @ self._sides + np.arange(len(self.n_support))
 
     @cached_property

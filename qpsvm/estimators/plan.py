@@ -17,8 +17,9 @@ from qpsvm.problems import NuClassification, Problem, Solution
 
 MOST_PAIRS = 50_000  # one-vs-one subproblems
 
-# From a Gram, its rows' targets (±1 for a classifier) and their positive weights.
-ProblemMaker: TypeAlias = Callable[[Gram, np.ndarray, np.ndarray], Problem]
+# From a Gram, its rows' targets (±1 for a classifier) and their positive weights. A classifier's
+# also takes `factors`, the part of each weight that is its class's.
+ProblemMaker: TypeAlias = Callable[..., Problem]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,7 @@ class Data:
     weights: np.ndarray  # a row of weight 0 is as good as absent
     classes: np.ndarray | None = None
     input_eps: float = EPS
+    class_factors: np.ndarray | None = None  # the class weights, which `weights` includes
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,7 @@ class Plan:
             ]
         if len(classes) * (len(classes) - 1) // 2 > MOST_PAIRS:
             raise ValueError(
-                f"y has {len(classes)} classes, which is more than the limit of {MOST_PAIRS:,} one-vs-one pairs. "
+                f"y has {len(classes)} classes, which is past the limit of {MOST_PAIRS:,} one-vs-one pairs. "
                 'If y is a quantity, use SVR; otherwise use multi_class="ovr".'
             )
         members = [kept[y[kept] == c] for c in range(len(classes))]
@@ -99,7 +101,10 @@ class Plan:
         """Built on demand: all the pairs together would hold many copies of the data."""
         part = self.subproblems[index]
         gram = self.gram(part.rows) if self.shared_gram is None else self.shared_gram
-        return self.make_problem(gram, part.y, self.data.weights[part.rows])
+        weights, factors = self.data.weights[part.rows], self.data.class_factors
+        if factors is None:
+            return self.make_problem(gram, part.y, weights)
+        return self.make_problem(gram, part.y, weights, factors[self.data.y[part.rows]])
 
     @property
     def problems(self) -> list[Problem]:
@@ -152,8 +157,8 @@ def check_margin(problem: Problem, solution: Solution) -> None:
             else "the solver ran out of iterations before it found one"
         )
         raise ValueError(
-            f"nu={problem.nu} leaves no margin: {cause}. nu bounds the share of rows that may fall inside the "
-            "margin, so raise it, or use SVC."
+            f"nu={problem.nu * problem.inflation:g} leaves no margin: {cause}. nu bounds the share of rows "
+            "that may fall inside the margin, so raise it, or use SVC."
         )
 
 
@@ -182,9 +187,8 @@ def weigh_classes(data: Data, factors: np.ndarray) -> Data:
     if np.count_nonzero(present) < 2:
         found = f"only one class, {data.classes[present].tolist()[0]!r}" if present.any() else "no class"
         raise ValueError(
-            f"y has {found}{'' if present.all() else ', with a weight above zero'}. A classifier needs rows of "
-            "two classes or more; to model one class alone, use OneClassSVM."
+            f"y has {found}{'' if present.all() else ', with a weight above zero'}. A classifier needs "
+            "rows of two classes or more; to model one class alone, use OneClassSVM."
         )
-    return Data(
-        data.X, np.maximum(present.cumsum() - 1, 0)[data.y], weights, data.classes[present], data.input_eps
-    )
+    y = np.maximum(present.cumsum() - 1, 0)[data.y]
+    return Data(data.X, y, weights, data.classes[present], data.input_eps, factors[present])

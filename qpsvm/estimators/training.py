@@ -151,7 +151,8 @@ def shortcoming(problem: Problem, solution: Solution, options: SolverOptions) ->
     if certificate.optimal:
         return ""
     tol = max(options.tol, L1_TOLERANCE) if isinstance(problem, L1Classification) else options.tol
-    reached = f"relative duality gap {certificate.gap:.2g} for tol={tol:g}, KKT violation {certificate.kkt_violation:.2g}"
+    reached = f"relative duality gap {certificate.gap:.2g} for tol={tol:g}"
+    reached += f", KKT violation {certificate.kkt_violation:.2g}"
     if certificate.convexity == "indefinite":
         found = "only a stationary point" if certificate.gap <= tol else "at best a stationary point"
         return (
@@ -161,9 +162,9 @@ def shortcoming(problem: Problem, solution: Solution, options: SolverOptions) ->
         )
     if certificate.convexity == "unknown":
         return (
-            f"The fit is not proved optimal ({reached}): the kernel matrix has {len(problem.gram):,} rows, and "
-            f"only up to {LARGEST_TESTED:,} are tested for being positive semidefinite. Use a kernel from "
-            "qpsvm.kernels that is so by construction."
+            f"The fit is not proved optimal ({reached}): the kernel matrix has {len(problem.gram):,} rows, "
+            f"and only up to {LARGEST_TESTED:,} are tested for being positive semidefinite. Use a kernel "
+            "from qpsvm.kernels that is so by construction."
         )
     if solution.ending == "out of iterations" and options.max_iter >= 0:
         advice = f"It stopped at max_iter={options.max_iter}. Raise that, or pass max_iter=-1."
@@ -173,8 +174,8 @@ def shortcoming(problem: Problem, solution: Solution, options: SolverOptions) ->
         advice = "It ran out of iterations. Scale the features, lower C, or raise cache_size."
     else:
         advice = (
-            f"Rounding is the likely cause: kernel values reach {np.abs(problem.gram.diagonal).max():.2g} and "
-            f"multipliers {np.abs(solution.alpha).max():.2g}, which could hide a gap of {certificate.rounding:.2g}. "
-            "Scale the features, lower C, or raise tol."
+            f"Rounding is the likely cause: kernel values reach {np.abs(problem.gram.diagonal).max():.2g} "
+            f"and multipliers {np.abs(solution.alpha).max():.2g}, which could hide a gap of "
+            f"{certificate.rounding:.2g}. Scale the features, lower C, or raise tol."
         )
     return f"The fit is not proved optimal: {reached}. {advice}"

@@ -38,7 +38,7 @@ class Loss:
     def best_shift(
         self, kinks: np.ndarray, signs: np.ndarray, price: float, among: slice | np.ndarray
     ) -> tuple[float, float]:
-        """The interval of t that minimises price t + Σ loss(signs (kinks − t)), over the constraints `among`."""
+        """The interval of t that minimises price t + Σ loss(signs (kinks − t)), summed over `among`."""
         raise NotImplementedError
 
 

@@ -86,7 +86,10 @@ def make_exact(
                 try_pairs=after_smo and weights is None and not idle,
             )
             steps += taken
-        solution = certify(problem, problem.signs * point.z, weights=point.weights, tol=options.tol)
+        weights = point.weights
+        if isinstance(gram, LinearGram) and not dual.linear.any() and _vanishes(gram, point):
+            weights = np.zeros(gram.features.shape[1])
+        solution = certify(problem, problem.signs * point.z, weights=weights, tol=options.tol)
         certificate = solution.certificate
         report(certificate.kkt_violation)
 
@@ -123,6 +126,12 @@ def _consistent_weights(gram: LinearGram, coef: np.ndarray, weights: np.ndarray 
     if weights is None:
         return rebuilt
     return np.where(np.abs(weights - rebuilt) <= gram.weight_rounding(coef) / 2, weights, rebuilt)
+
+
+def _vanishes(gram: LinearGram, point: Point) -> bool:
+    """Whether a ν model's w is nothing but rounding. With no margin of 1 to compare to, it would decide."""
+    assert point.weights is not None
+    return bool((np.abs(point.weights) <= gram.weight_rounding(point.z)).all())
 
 
 def _lean(

@@ -65,13 +65,14 @@ def require_separable(problem: HardMargin, solve: Callable[[Problem], Solution])
         )
         raise NotSeparableError(
             f"C=inf asks for a hard margin, but the classes are not separable with this kernel: {where}, "
-            f"a mixture of {np.count_nonzero(u)} rows (see this error's `witness`). Use a finite C, or a richer kernel.",
+            f"a mixture of {np.count_nonzero(u)} rows (see this error's `witness`). "
+            "Use a finite C, or a richer kernel.",
             u,
         )
     raise ValueError(
-        f"C=inf asks for a hard margin, but the classes' convex hulls come within {math.sqrt(abs(nearest.norm2)):.2g} "
-        "of each other in feature space, too close for float64 to find a margin or to rule one out. "
-        "Use a finite C, scale the features, or choose a narrower kernel."
+        "C=inf asks for a hard margin, but in feature space the classes' convex hulls come within "
+        f"{math.sqrt(abs(nearest.norm2)):.2g} of each other, too close for float64 to find a margin or "
+        "to rule one out. Use a finite C, scale the features, or choose a narrower kernel."
     )
 
 

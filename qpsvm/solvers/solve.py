@@ -59,7 +59,8 @@ def solve(
     if eigenvalue is not None and np.isinf(problem.loss.upper).any():
         raise IndefiniteKernelError(
             eigenvalue,
-            "With unbounded multipliers it may have no minimum at all. Use another kernel, or the hinge loss with a finite C.",
+            "With unbounded multipliers it may have no minimum at all. "
+            "Use another kernel, or the hinge loss with a finite C.",
         )
     if isinstance(problem, HardMargin):
         decisive = SolverOptions(cache_size=options.cache_size)
@@ -129,7 +130,7 @@ def _on_bounds(problem: Problem, own: Solution, curvature: np.ndarray) -> np.nda
 
 
 def _stretched(problem: Problem, solution: Solution, tol: float) -> Solution:
-    """The model scaled up to a smallest margin just above 1, if that is better: a large C magnifies any shortfall."""
+    """The model scaled to a smallest margin just above 1, if better: a large C magnifies shortfalls."""
     if (
         not isinstance(problem, Classification)
         or problem.loss_type is not Hinge

@@ -24,7 +24,7 @@ def _survey(
     n_groups: int,
     kinds: np.ndarray,
 ) -> tuple[float, int]:
-    """Fill in `kinds` and add each group's level to g. Returns the violation and the number of free variables."""
+    """Fill in `kinds` and add each group's level to g. Returns the violation, and how many are free."""
     violation, n_free = 0.0, 0
     for group in range(max(1, n_groups)):
         low, high, free_sum, free_count = np.inf, -np.inf, 0.0, 0

@@ -30,8 +30,8 @@ def main(folder, solvers):
         false = sum(claim and gap > 1e-8 for claim, gap in zip(claims, gaps, strict=True))
         own = [referee.gap(fit(case, solver=solver, refine=False), case.X, case.y) for case in mild]
         print(
-            f"| `{solver}` | {sum(gap <= 1e-9 for gap in gaps)} | {sum(gap <= 1e-6 for gap in gaps)} | {sum(claims)} "
-            f"| {false} | {sum(gap <= 1e-6 for gap in own)} of {len(mild)} | {seconds:.2f} |"
+            f"| `{solver}` | {sum(gap <= 1e-9 for gap in gaps)} | {sum(gap <= 1e-6 for gap in gaps)} "
+            f"| {sum(claims)} | {false} | {sum(gap <= 1e-6 for gap in own)} of {len(mild)} | {seconds:.2f} |"
         )
         for case, model, gap in zip(cases, models, gaps, strict=True):
             if gap > 1e-9 or not model.certificate_.optimal:
