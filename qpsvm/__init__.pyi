@@ -11,6 +11,9 @@ from .estimators.regressors import LSSVR as LSSVR
 from .estimators.regressors import SVR as SVR
 from .estimators.regressors import NuSVR as NuSVR
 from .evaluation.evaluate import evaluate as evaluate
+from .evaluation.path import regularization_path as regularization_path
+from .evaluation.predict import cross_val_predict as cross_val_predict
+from .evaluation.search import GridSearchCV as GridSearchCV
 from .problems.errors import IndefiniteKernelError as IndefiniteKernelError
 from .problems.errors import NotSeparableError as NotSeparableError
 from .problems.solution import Certificate as Certificate
