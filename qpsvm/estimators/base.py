@@ -38,7 +38,7 @@ class BaseSVM(BaseEstimator):
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments unchanged, as scikit-learn requires."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def problem_maker(self) -> ProblemMaker:
         """The function that builds this estimator's problem from a Gram, targets and weights."""
@@ -54,7 +54,7 @@ class BaseSVM(BaseEstimator):
     def _blank(self) -> Self:
         """A copy to record the columns on, so that a fit that fails leaves the earlier one whole."""
         blank = copy.copy(self)
-        vars(blank).pop("feature_names_in_", None)
+        blank.__dict__.pop("feature_names_in_", None)
         return blank
 
     def _plan(self, X: Any, y: Any, sample_weight: Any) -> Plan:
@@ -83,8 +83,8 @@ class BaseSVM(BaseEstimator):
         fit = train(
             plan, options, n_jobs=self.n_jobs, previous=vars(self).get("fit_") if self.warm_start else None
         )
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update(vars(blank))
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(vars(blank))
         self.adopt(fit, plan.data.classes)
         fit.warn_if_unproved()
         return self

@@ -123,7 +123,7 @@ class Plan:
             else:
                 coef[index, part.rows] = solution.coef / scales[index]
 
-        support = coef.any(axis=0).nonzero()[0]
+        support = np.flatnonzero(coef.any(axis=0))
         n_support = np.array([len(support)])
         if data.classes is not None:
             support = support[data.y[support].argsort(kind="stable")]

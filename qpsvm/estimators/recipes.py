@@ -118,8 +118,10 @@ def nu_classification(nu: float) -> ProblemMaker:
     _check_nu(nu)
 
     def make(gram: Gram, y: np.ndarray, weights: np.ndarray, factors: Any = 1.0) -> problems.Problem:
-        # Class weights count relative to the lightest class, so they never make a feasible ν infeasible.
-        rows, relative = weights / factors, weights / np.min(factors)
+        # Each side's multipliers sum to νN/2, so with bounds c₊ and c₋ up to νN (1/c₊ + 1/c₋)/2 rows fall
+        # inside the margin. Scaling the class weights to a harmonic mean of 1 keeps that at νN.
+        rows = weights / factors
+        relative = weights * sum(rows[side].sum() / weights[side].sum() for side in (y > 0, y < 0)) / 2
         inflation = float(relative.sum() / rows.sum())
         return problems.NuClassification(gram, y, relative, nu / inflation, inflation)
 

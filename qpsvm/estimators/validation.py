@@ -28,7 +28,7 @@ def _check_finite(name: str, array: Any) -> None:
     values = array if isinstance(array, np.ndarray) else array.data
     if math.isfinite(np.vdot(values, values)):
         return
-    entries = array if isinstance(array, np.ndarray) else array.tocoo()
+    entries: Any = array if isinstance(array, np.ndarray) else array.tocoo()
     values = array.ravel() if isinstance(array, np.ndarray) else entries.data
     first = int(np.nan_to_num(np.abs(values), nan=np.inf, posinf=np.inf).argmax())
     place = (

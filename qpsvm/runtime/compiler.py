@@ -6,7 +6,12 @@ from typing import Any
 import numba
 
 # Sums may be reordered and fused, so that they vectorise. NaN and infinity keep their meaning.
-OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "no_cfunc_wrapper": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz"},
+}
 
 
 def compiled(function: Callable[..., Any]) -> Any:
@@ -16,11 +21,12 @@ def compiled(function: Callable[..., Any]) -> Any:
     each other share a file.
     """
     try:
-        return numba.njit(function, cache=True, no_cfunc_wrapper=True, **OPTIONS)
+        return numba.njit(function, cache=True, **OPTIONS)
     except RuntimeError:  # a read-only install, and no writable cache folder either
-        return numba.njit(function, no_cfunc_wrapper=True, **OPTIONS)
+        return numba.njit(function, **OPTIONS)
 
 
 def inner(function: Callable[..., Any]) -> Any:
     """Compile a function that only compiled code calls, and that is merged into its callers."""
-    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)
+    options: dict[str, Any] = {**OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
+    return numba.njit(function, **options)

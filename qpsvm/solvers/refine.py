@@ -61,7 +61,7 @@ def refine(
     Q = gram.block(rows, rows)
     # The unknown is the move x, not z + x, whose last digits a large z would swallow.
     x, g, below, above = np.zeros(n), gradient, lower - z, upper - z
-    n_free = np.count_nonzero((below < 0) & (above > 0))
+    n_free = int(np.count_nonzero((below < 0) & (above > 0)))
     finished = (
         try_pairs
         and n_free >= PAIRS_FROM

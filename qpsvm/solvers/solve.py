@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -111,7 +112,11 @@ def refined(problem: Problem, own: Solution, options: SolverOptions) -> Solution
     z = problem.signs * _on_bounds(problem, own, dual.diagonal)
     scores = problem.gram.apply(dual.coefficients(z))
     exact = make_exact(problem, dual, z, scores, options, weights=own.weights)
-    history = {"solver": own.solver, "iterations": own.iterations, "solver_gap": own.solver_gap}
+    history: dict[str, Any] = {
+        "solver": own.solver,
+        "iterations": own.iterations,
+        "solver_gap": own.solver_gap,
+    }
     return replace(
         better(own, exact), **history, refinement_steps=exact.refinement_steps, ending=exact.ending
     )
