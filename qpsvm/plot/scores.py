@@ -1,0 +1,88 @@
+"""How well models predict: ROC curves, and predicted against observed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from qpsvm.plot.style import GREY, axes, colour, columns, dot_area, legend, line_style, literal, marker
+from qpsvm.runtime.checks import check_choice
+
+
+def roc_curves(curves: Any, *, positive: Any = None, ax: Axes | None = None) -> Axes:
+    """Draw the ROC curves of several models, with the area under each in the legend.
+
+    `curves` is a report of `evaluate`, or a dict from a name to (false positive rates, true positive
+    rates). `positive` picks a report's class; of more than two, the default is every class in turn.
+    """
+    if not isinstance(curves, Mapping):
+        curves = _report_curves(curves, positive)
+    rates = {name: columns(fpr=curve[0], tpr=curve[1]) for name, curve in curves.items()}
+    ax = axes(ax)
+    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, label="chance")
+    for index, (name, (fpr, tpr)) in enumerate(rates.items()):
+        area = abs(np.trapezoid(tpr, fpr))
+        ax.plot(fpr, tpr, **line_style(index), label=f"{literal(name)} (AUC {area:.3f})")
+    ax.set(xlabel="false positive rate (1 − specificity)", ylabel="true positive rate (sensitivity)")
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
+    legend(ax, loc="lower right")
+    return ax
+
+
+def _report_curves(report: Any, positive: Any) -> dict[str, Any]:
+    if not getattr(report, "classes", None):
+        raise ValueError("ROC curves need the report of evaluate on classifiers, or a dict of (fpr, tpr).")
+    positive = report.positive if positive is None else positive
+    table = report.roc[report.roc["model"] != report.baseline]
+    if positive is not None:
+        check_choice("positive", positive, report.classes)
+        table = table[table["class"] == positive]
+    return {
+        model if positive is not None else f"{model}: {label}": (curve["fpr"], curve["tpr"])
+        for (model, label), curve in table.groupby(["model", "class"], sort=False)
+    }
+
+
+def predicted_against_observed(observed: Any, predicted: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Draw predictions against the truth on equal axes, with the line on which they agree.
+
+    `predicted` is an array, or a dict from a model's name to one. Or pass only a report of `evaluate`,
+    to see each model's predictions for the rows that it was tested on.
+    """
+    if predicted is None:
+        pairs = _report_predictions(observed)
+    else:
+        named = predicted if isinstance(predicted, Mapping) else {"": predicted}
+        pairs = {name: (observed, values) for name, values in named.items()}
+    points = {name: columns(observed=pair[0], predicted=pair[1]) for name, pair in pairs.items()}
+    ax = axes(ax)
+    for index, (name, (truth, guess)) in enumerate(points.items()):
+        rmse = f"RMSE {np.sqrt(np.mean((truth - guess) ** 2)):.4g}"
+        ax.scatter(
+            truth,
+            guess,
+            dot_area(len(truth)),
+            color=colour(index),
+            marker=marker(index),
+            alpha=0.7,
+            linewidths=0,
+            rasterized=len(truth) > 5000,
+            label=rmse if name == "" else f"{literal(name)} ({rmse})",
+        )
+    limits = [*ax.get_xlim(), *ax.get_ylim()]
+    ends = min(limits), max(limits)
+    ax.plot(ends, ends, color=GREY, linewidth=0.8, label="predicted = observed")
+    ax.set(xlabel="observed", ylabel="predicted", xlim=ends, ylim=ends, aspect="equal")
+    legend(ax, loc="upper left")
+    return ax
+
+
+def _report_predictions(report: Any) -> dict[str, Any]:
+    if getattr(report, "classes", ()) is not None:
+        raise ValueError(
+            "Pass the observed and the predicted values, or the report of evaluate on regressors."
+        )
+    table = report.predictions
+    table = table[(table["model"] != report.baseline) & (table["part"] != "validation")]
+    return {name: (rows["actual"], rows["predicted"]) for name, rows in table.groupby("model", sort=False)}

@@ -1,0 +1,76 @@
+"""What all the pictures share: colours, markers, axes, legends and the handling of users' text."""
+
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+
+from qpsvm.runtime.tables import printable
+
+# Okabe and Ito's palette, less its pale yellow. Markers and dashes repeat what colour says.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+INK, GREY = "#222222", "#888888"
+COLOURS = (BLUE, ORANGE, GREEN, PURPLE, RED, SKY, GREY)
+MARKERS = ("o", "s", "^", "D", "v", "P")
+DASHES = ("-", "--", "-.", ":")
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def marker(index: int) -> str:
+    return MARKERS[index % len(MARKERS)]
+
+
+def line_style(index: int) -> dict[str, Any]:
+    return {"color": colour(index), "linestyle": DASHES[index % len(DASHES)]}
+
+
+def dot_area(count: int) -> float:
+    """A marker's area in points², smaller when there are many."""
+    return float(np.clip(400 / np.sqrt(max(count, 1)), 4, 40))
+
+
+def axes(ax: Axes | None) -> Axes:
+    """`ax`, or the axes of a new figure. Only the second case loads pyplot."""
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        return plt.subplots(layout="constrained")[1]
+    return ax
+
+
+def literal(text: object) -> str:
+    """A user's text, such that matplotlib does not read what stands between two dollar signs as maths."""
+    return printable(text).replace("$", r"\$") if mpl.rcParams["text.parse_math"] else printable(text)
+
+
+def legend(ax: Axes, **options: Any) -> None:
+    """Add a legend of everything labelled. Unlike `ax.legend()`, it keeps names that start with "_"."""
+    artists = [a for a in ax.get_children() if a in (*ax.lines, *ax.collections, *ax.patches)]
+    named = [
+        a for a in artists if a.get_label() and not str(a.get_label()).startswith(("_child", "_nolegend"))
+    ]
+    if named:
+        box = ax.legend(named, [""] * len(named), **{"fontsize": "small", **options})
+        for text, artist in zip(box.get_texts(), named, strict=True):
+            text.set_text(artist.get_label())
+
+
+def columns(**named: Any) -> list[np.ndarray]:
+    """The arguments as vectors of floats, which must be of one length and not empty."""
+    vectors = []
+    for name, values in named.items():
+        try:
+            vector = np.asarray(values, dtype=float)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{name} must hold numbers: {error}.") from None
+        if vector.size == 0 or vector.size != max(vector.shape, default=0):
+            raise ValueError(f"{name} has shape {vector.shape}: pass a list of one number or more.")
+        vectors.append(vector.ravel())
+    if len({len(vector) for vector in vectors}) > 1:
+        lengths = " and ".join(f"{name} has {len(v)}" for name, v in zip(named, vectors, strict=True))
+        raise ValueError(f"The lengths differ: {lengths} values. Pass one of each per point.")
+    return vectors
