@@ -4,6 +4,7 @@ from . import plot as plot
 from .estimators.classifiers import LSSVC as LSSVC
 from .estimators.classifiers import SVC as SVC
 from .estimators.classifiers import NuSVC as NuSVC
+from .estimators.formulate import formulate as formulate
 from .estimators.linear import LinearSVC as LinearSVC
 from .estimators.linear import LinearSVR as LinearSVR
 from .estimators.one_class import OneClassSVM as OneClassSVM

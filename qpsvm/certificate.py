@@ -33,8 +33,6 @@ def certify(
     gram = problem.gram
     alpha = project(problem, alpha)
     l1 = isinstance(problem, L1Classification)
-    if isinstance(gram, LinearGram) and l1:  # its dual also demands ‖Xᵀ(y α)‖∞ ≤ 1
-        alpha = alpha / max(1.0, np.abs(gram.weights(problem.coefficients(alpha))).max())
     dual_coef = problem.coefficients(alpha)
     coef = dual_coef if coef is None else coef
 
@@ -69,7 +67,8 @@ def certify(
     if l1:
         assert weights is not None
         primal = float(np.abs(weights).sum()) + problem.primal(0.0, shortfall, intercept, level)
-        dual = problem.dual(0.0, alpha)
+        # This dual also demands ‖Xᵀ(y α)‖∞ ≤ 1. Only D is scaled to that: a multiplier at C stays there.
+        dual = problem.dual(0.0, alpha / max(1.0, np.abs(dual_weights).max()))
     else:
         primal, dual = problem.primal(norm2, shortfall, intercept, level), problem.dual(dual_norm2, alpha)
 
