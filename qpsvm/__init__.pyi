@@ -1,3 +1,4 @@
+from . import datasets as datasets
 from . import formulations as formulations
 from . import kernels as kernels
 from . import plot as plot
