@@ -58,8 +58,8 @@ def certify(
         mismatch = 0.0 if coef is dual_coef else float(np.abs(scores - dual_scores).max())
 
     best_intercept, best_level, interval = problem.best_offsets(scores + origin)
-    if isinstance(problem, OneClass):  # rows on the boundary are inside, however they are rounded
-        best_intercept += 8 * float(noise.max() + EPS * abs(best_intercept))
+    if any(problem.totals):
+        best_intercept, best_level = _backed_off(problem, alpha, noise, best_intercept, best_level)
     intercept = best_intercept if intercept is None else intercept
     level = best_level if level is None else level
     decision = scores + (origin + intercept)
@@ -108,6 +108,24 @@ def certify(
         rounding=rounding,
     )
     return Solution(alpha, coef, weights, intercept, level, scores, decision, norm2, certificate)
+
+
+def _backed_off(
+    problem: Problem, alpha: np.ndarray, noise: np.ndarray, intercept: float, level: float
+) -> tuple[float, float]:
+    """A ν model's best offsets, eased so that rounding leaves no free row short of its constraint.
+
+    Each such row then adds α h to the gap in place of (C − α) h. One-class rows on the boundary
+    are always eased, so that they count as inside.
+    """
+    cost = problem.loss.cost
+    free = (alpha > 0) & (alpha < cost)
+    ease = 4 * float(noise[problem.rows].max(initial=0, where=free) + EPS * (abs(intercept) + abs(level)))
+    if isinstance(problem, OneClass):
+        return intercept + 2 * ease, level
+    if 8 * alpha @ free < cost @ free:
+        level += problem.level(ease, -ease)
+    return intercept, level
 
 
 def project(problem: Problem, alpha: np.ndarray) -> np.ndarray:

@@ -17,9 +17,8 @@ from qpsvm.problems import NuClassification, Problem, Solution
 
 MOST_PAIRS = 50_000  # one-vs-one subproblems
 
-# From a Gram, its rows' targets (±1 for a classifier) and their positive weights. A classifier's
-# also takes `factors`, the part of each weight that is its class's.
-ProblemMaker: TypeAlias = Callable[..., Problem]
+# From a Gram, its rows' targets (±1 for a classifier) and their positive weights.
+ProblemMaker: TypeAlias = Callable[[Gram, np.ndarray, np.ndarray], Problem]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +30,6 @@ class Data:
     weights: np.ndarray  # a row of weight 0 is as good as absent
     classes: np.ndarray | None = None
     input_eps: float = EPS
-    class_factors: np.ndarray | None = None  # the class weights, which `weights` includes
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,10 +99,7 @@ class Plan:
         """Built on demand: all the pairs together would hold many copies of the data."""
         part = self.subproblems[index]
         gram = self.gram(part.rows) if self.shared_gram is None else self.shared_gram
-        weights, factors = self.data.weights[part.rows], self.data.class_factors
-        if factors is None:
-            return self.make_problem(gram, part.y, weights)
-        return self.make_problem(gram, part.y, weights, factors[self.data.y[part.rows]])
+        return self.make_problem(gram, part.y, self.data.weights[part.rows])
 
     @property
     def problems(self) -> list[Problem]:
@@ -157,7 +152,7 @@ def check_margin(problem: Problem, solution: Solution) -> None:
             else "the solver ran out of iterations before it found one"
         )
         raise ValueError(
-            f"nu={problem.nu * problem.inflation:g} leaves no margin: {cause}. nu bounds the share of rows "
+            f"nu={problem.nu} leaves no margin: {cause}. nu bounds the share of rows "
             "that may fall inside the margin, so raise it, or use SVC."
         )
 
@@ -191,4 +186,4 @@ def weigh_classes(data: Data, factors: np.ndarray) -> Data:
             "rows of two classes or more; to model one class alone, use OneClassSVM."
         )
     y = np.maximum(present.cumsum() - 1, 0)[data.y]
-    return Data(data.X, y, weights, data.classes[present], data.input_eps, factors[present])
+    return Data(data.X, y, weights, data.classes[present], data.input_eps)

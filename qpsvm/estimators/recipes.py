@@ -11,7 +11,7 @@ import numpy as np
 
 from qpsvm import kernels, problems
 from qpsvm.estimators.plan import Data, ProblemMaker, scale_gamma
-from qpsvm.kernels.gram import Gram, Precomputed
+from qpsvm.kernels.gram import Precomputed
 from qpsvm.runtime.checks import check_choice, check_number
 
 KERNEL_NAMES = ("linear", "poly", "rbf", "sigmoid", "laplacian", "precomputed")
@@ -79,12 +79,10 @@ def classification(
     check_choice("penalty", penalty, ("l1", "l2"))
     check_number("C", C, above=0, infinite=True, hint="C=math.inf gives the hard margin.")
     if math.inf == C and penalty == "l2":
-        return lambda gram, y, weights, factors=1.0: problems.HardMargin(
-            gram, y, C * weights, fit_intercept=fit_intercept
-        )
+        return lambda gram, y, weights: problems.HardMargin(gram, y, C * weights, fit_intercept=fit_intercept)
     _check_cost(C)
     kind = problems.L1Classification if penalty == "l1" else problems.Classification
-    return lambda gram, y, weights, factors=1.0: kind(
+    return lambda gram, y, weights: kind(
         gram, y, _costs(C, weights), CLASSIFICATION_LOSSES[loss], fit_intercept
     )
 
@@ -102,7 +100,7 @@ def regression(
 
 def least_squares_classification(C: float, fit_intercept: bool = True) -> ProblemMaker:
     check_number("C", C, above=0)
-    return lambda gram, y, weights, factors=1.0: problems.Classification(
+    return lambda gram, y, weights: problems.Classification(
         gram, y, _costs(C, weights), problems.LeastSquares, fit_intercept
     )
 
@@ -116,16 +114,7 @@ def least_squares_regression(C: float, fit_intercept: bool = True) -> ProblemMak
 
 def nu_classification(nu: float) -> ProblemMaker:
     _check_nu(nu)
-
-    def make(gram: Gram, y: np.ndarray, weights: np.ndarray, factors: Any = 1.0) -> problems.Problem:
-        # Each side's multipliers sum to νN/2, so with bounds c₊ and c₋ up to νN (1/c₊ + 1/c₋)/2 rows fall
-        # inside the margin. Scaling the class weights to a harmonic mean of 1 keeps that at νN.
-        rows = weights / factors
-        relative = weights * sum(rows[side].sum() / weights[side].sum() for side in (y > 0, y < 0)) / 2
-        inflation = float(relative.sum() / rows.sum())
-        return problems.NuClassification(gram, y, relative, nu / inflation, inflation)
-
-    return make
+    return lambda gram, y, weights: problems.NuClassification(gram, y, weights, nu)
 
 
 def nu_regression(C: float, nu: float) -> ProblemMaker:

@@ -12,16 +12,11 @@ from qpsvm.problems.regression import Regression
 
 @dataclass(frozen=True, eq=False)
 class NuClassification(Problem):
-    """Minimise ½‖w‖² − νN ρ + Σ weights ξ subject to y f(x) ≥ ρ − ξ. The level is ρ.
-
-    The user's ν is a share of the rows, so where class weights have made N `inflation` times the
-    number of rows, `nu` is that much smaller.
-    """
+    """Minimise ½‖w‖² − νN ρ + Σ weights ξ subject to y f(x) ≥ ρ − ξ. The level is ρ."""
 
     y: np.ndarray
     weights: np.ndarray
     nu: float
-    inflation: float = 1.0
 
     def __post_init__(self) -> None:
         smaller, total = (
@@ -29,11 +24,11 @@ class NuClassification(Problem):
             self.weights.sum(),
         )
         if self.nu * total / 2 > smaller * (1 + 1e-14):
-            what, total = "rows" if (self.weights == 1).all() else "in weight", total / self.inflation
+            what = "rows" if (self.weights == 1).all() else "in weight"
             raise ValueError(
-                f"nu={self.nu * self.inflation:.15g} is infeasible: the smaller class has {smaller:g} of "
-                f"{total:g} {what}, so nu can be at most 2 * {smaller:g} / {total:g} = "
-                f"{2 * smaller / total:.15g}. Lower nu, or use SVC, which accepts any C > 0."
+                f"nu={self.nu} is infeasible: the smaller class has {smaller:g} of {total:g} {what}, so nu "
+                f"can be at most 2 * {smaller:g} / {total:g} = {2 * smaller / total:.15g}. Lower nu, or use SVC, "
+                "which accepts any C > 0."
             )
 
     @cached_property
