@@ -19,5 +19,6 @@ from .evaluation.search import GridSearchCV as GridSearchCV
 from .problems.errors import IndefiniteKernelError as IndefiniteKernelError
 from .problems.errors import NotSeparableError as NotSeparableError
 from .problems.solution import Certificate as Certificate
+from .verification.exact import solve_exact as solve_exact
 
 __version__: str

@@ -1,0 +1,92 @@
+"""Arrays of exact fractions: NumPy holds them, and FLINT does the heavy arithmetic."""
+
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Rational
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+
+from qpsvm import kernels
+
+ZERO = fmpq(0)
+
+
+def rational(value: Any) -> fmpq:
+    """The number as it is written: a float is the shortest decimal that names it, so 0.62 is 31/50."""
+    if isinstance(value, np.bool_):
+        value = int(value)
+    if not isinstance(value, Rational):
+        value = Fraction(Decimal(str(value)))
+    return fmpq(int(value.numerator), int(value.denominator))
+
+
+def rationals(values: np.ndarray) -> np.ndarray:
+    # `flat` keeps each entry's type, and so a float32's own shortest decimal.
+    return np.array([rational(value) for value in values.flat], dtype=object).reshape(values.shape)
+
+
+def fraction(value: fmpq) -> Fraction:
+    return Fraction(int(value.p), int(value.q))
+
+
+def to_flint(A: np.ndarray) -> fmpq_mat:
+    """A matrix, or a vector as one column."""
+    return fmpq_mat(len(A), A.shape[1] if A.ndim == 2 else 1, A.ravel().tolist())
+
+
+def to_array(A: fmpq_mat) -> np.ndarray:
+    return np.array(A.entries(), dtype=object).reshape(A.nrows(), A.ncols())
+
+
+def product(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    """A @ B, for a matrix A."""
+    return to_array(to_flint(A) * to_flint(B)).reshape(len(A), *B.shape[1:])
+
+
+def independent_columns(A: np.ndarray) -> list[int]:
+    """The first columns that span all the others."""
+    echelon, rank = to_flint(A).rref()
+    return [int((row != 0).argmax()) for row in to_array(echelon)[:rank]]
+
+
+def is_positive_semidefinite(K: np.ndarray) -> bool:
+    """Decide it exactly, for a symmetric K.
+
+    K is semidefinite just if its block M on a set of spanning columns is definite, and that is so
+    just if VᵀMV is. Floating point suggests a V that nearly diagonalises M. The exact product then
+    has a diagonal that dominates (yes), or one that is not positive (no), or gains 15 digits.
+    """
+    spanning = independent_columns(K)
+    M = K[np.ix_(spanning, spanning)]
+    while (M.diagonal() > 0).all():
+        rounded = M.astype(float)
+        scale = 2.0 ** -np.round(np.log2(rounded.diagonal()) / 2)
+        weights = _binary(scale)
+        if (product(abs(M), weights) < 2 * M.diagonal() * weights).all():
+            return True
+        vectors = np.linalg.eigh(scale[:, None] * rounded * scale)[1]
+        V = _binary(scale[:, None] * np.round(vectors * 2.0**60) / 2.0**60)
+        M = product(V.T, product(M, V))
+    return False
+
+
+def _binary(values: np.ndarray) -> np.ndarray:
+    return np.frompyfunc(lambda value: fmpq(*value.as_integer_ratio()), 1, 1)(values)
+
+
+def exact_gram(kernel: kernels.Kernel, X: np.ndarray) -> np.ndarray | None:
+    """K in fractions, or None if the kernel is not a polynomial in x·z."""
+    if type(kernel) is kernels.Linear:
+        return product(X, X.T)
+    if type(kernel) is kernels.Polynomial:
+        return (rational(kernel.gamma) * product(X, X.T) + rational(kernel.coef0)) ** int(kernel.degree)
+    if type(kernel) is kernels.Scaled:
+        K = exact_gram(kernel.kernel, X)
+        return None if K is None else K * rational(kernel.factor)
+    if type(kernel) is kernels.Sum or type(kernel) is kernels.Product:
+        left, right = exact_gram(kernel.left, X), exact_gram(kernel.right, X)
+        if left is not None and right is not None:
+            return left + right if type(kernel) is kernels.Sum else left * right
+    return None
