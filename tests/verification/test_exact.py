@@ -141,7 +141,7 @@ def test_pivoting_from_nothing_reaches_the_same_optimum(model, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(exact._Statement, "guess", lambda self: self.signs * 0)
             cold = solve_exact(model, X, y)
-        assert cold.pivots > 0
+        assert cold.pivots > 0 or isinstance(model, LSSVC | LSSVR)  # these have no bounds to pivot on
         assert (cold.objective, cold.decision) == (guided.objective, guided.decision)
 
 
