@@ -16,6 +16,8 @@ from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.path import regularization_path as regularization_path
 from .evaluation.predict import cross_val_predict as cross_val_predict
 from .evaluation.search import GridSearchCV as GridSearchCV
+from .io.saved import load as load
+from .io.saved import save as save
 from .problems.errors import IndefiniteKernelError as IndefiniteKernelError
 from .problems.errors import NotSeparableError as NotSeparableError
 from .problems.solution import Certificate as Certificate

@@ -1,4 +1,7 @@
 from .dataset import Dataset as Dataset
+from .libsvm_model import LibsvmModel as LibsvmModel
+from .libsvm_model import read_libsvm_model as read_libsvm_model
+from .libsvm_model import write_libsvm_model as write_libsvm_model
 from .options import TableOptions as TableOptions
 from .reading import read_data as read_data
 from .text import DataError as DataError

@@ -65,3 +65,21 @@ class Dataset:
                 f"column. It must be a whole number from 1 to {width}."
             )
         return self.X[:, self.serials.astype(np.intp) - 1]
+
+
+def narrowed(*matrices: Any) -> tuple[np.ndarray, list[Any]]:
+    """Return the columns that any of these csr_arrays uses, and the arrays with those columns alone.
+
+    LIBSVM's kernels do not notice, and a single large index then costs no memory.
+    """
+    from scipy.sparse import csr_array
+
+    columns = np.unique(np.concatenate([X.indices for X in matrices]))
+    columns = columns if len(columns) else np.array([1])  # a matrix needs a column
+    return columns, [
+        csr_array(
+            (X.data, np.searchsorted(columns, X.indices).astype(X.indptr.dtype), X.indptr),
+            shape=(X.shape[0], len(columns)),
+        )
+        for X in matrices
+    ]

@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import qpsvm
+from qpsvm.io.options import SVM_TYPES
 from qpsvm.io.text import folded, listed, quoted
 
 if TYPE_CHECKING:
     from qpsvm.io.dataset import Dataset
 
-# In the order of -s and -t.
-SVM_TYPES = ("c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr")
-KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
+KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")  # in the order of -t
 SOLVERS = ("auto", "smo", "osqp-dual", "osqp-primal")
 
 _ESTIMATORS = {

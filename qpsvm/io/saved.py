@@ -1,0 +1,233 @@
+"""`save` and `load`.
+
+Every name in the tables below is part of format version 1. If a class or a field is renamed, map the old
+name here, so that old files still open.
+"""
+
+from math import comb
+from typing import Any
+
+import numpy as np
+from sklearn import preprocessing
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+import qpsvm
+from qpsvm import kernels
+from qpsvm.estimators.model import Model
+from qpsvm.estimators.training import Fit, Part
+from qpsvm.io.archive import read_archive, write_archive
+from qpsvm.io.text import FilePath
+from qpsvm.kernels.gram import Precomputed
+from qpsvm.problems import Certificate
+
+_ESTIMATORS = ("SVC", "NuSVC", "LSSVC", "LinearSVC", "SVR", "NuSVR", "LSSVR", "LinearSVR", "OneClassSVM")
+_KERNELS: dict[str, Any] = {"Precomputed": Precomputed} | {
+    name: getattr(kernels, name)
+    for name in (
+        *("Linear", "Polynomial", "RBF", "Sigmoid", "Laplacian", "ExponentialRBF", "Spline", "Fourier"),
+        *("ANOVA", "Sum", "Product", "Scaled"),
+    )
+}
+_SCALERS = {  # and what each has learnt
+    "StandardScaler": ("mean", "var", "scale", "n_samples_seen"),
+    "MinMaxScaler": ("min", "scale", "data_min", "data_max", "data_range", "n_samples_seen"),
+    "MaxAbsScaler": ("scale", "max_abs", "n_samples_seen"),
+    "RobustScaler": ("center", "scale"),
+    "Normalizer": (),
+}
+_COLUMNS = ("n_features_in", "feature_names_in")
+_MODEL = ("scheme", "support", "support_vectors", "n_support", "dual_coef", "intercept", "weights")
+_PART = (
+    *("name", "rows", "alpha", "slack", "margin", "level"),
+    *("solver", "iterations", "solver_gap", "refinement_steps", "shortcoming"),
+)
+_CERTIFICATE = (
+    *("primal", "dual", "gap", "kkt_violation", "weight_error"),
+    *("convexity", "optimal", "intercept_interval", "rounding"),
+)
+
+Record = dict[str, Any]
+
+
+def save(model: Any, path: FilePath) -> None:
+    """Write a fitted model to a file, without pickle. The file appears only once it is complete.
+
+    `model` is a qpsvm estimator, alone or behind scikit-learn's scalers in a `Pipeline` or a
+    `TransformedTargetRegressor`. Of a search, the best estimator is saved.
+    """
+    save_with_source(model, path, None)
+
+
+def load(path: FilePath) -> Any:
+    """Read a file that `save` wrote. No code in it is run, and the model predicts exactly as before."""
+    return load_with_source(path)[0]
+
+
+def save_with_source(model: Any, path: FilePath, source: Record | None) -> None:
+    """`save`, with what the command line knows of the training file: its `target`, or its `indices`."""
+    write_archive(path, {"model": _record(model), "source": source})
+
+
+def load_with_source(path: FilePath) -> tuple[Any, Record]:
+    with read_archive(path) as contents:
+        return _restore(contents["model"]), dict(contents["source"] or {})
+
+
+def _record(model: Any) -> Record:
+    kind = type(model).__name__
+    if hasattr(model, "best_estimator_"):
+        return _record(model.best_estimator_)
+    if type(model) is Pipeline:
+        *scalers, (last_name, last) = model.steps
+        steps = [[name, _scaler_record(scaler)] for name, scaler in scalers]
+        return {"kind": kind, "steps": [*steps, [last_name, _record(last)]]}
+    if type(model) is TransformedTargetRegressor:
+        check_is_fitted(model)
+        return {
+            "kind": kind,
+            "regressor": _record(model.regressor_),
+            "transformer": _scaler_record(model.transformer_),
+            "target_dimensions": model._training_dim,
+        }
+    if kind not in _ESTIMATORS or type(model) is not getattr(qpsvm, kind):
+        raise ValueError(
+            f"A {type(model).__module__}.{kind} cannot be saved. Pass a fitted qpsvm estimator, a pipeline "
+            "of scalers that ends in one, or a search that has refitted one."
+        )
+    check_is_fitted(model)
+    fit = model.fit_
+    return {
+        "kind": kind,
+        "parameters": _parameters(model),
+        "learnt": _learnt(model, (*_COLUMNS, "classes", "class_weight")),
+        "kernel": _kernel_record(fit.model.kernel),
+        **_fields(fit.model, _MODEL),
+        "n_rows": fit.n_rows,
+        "subproblems": [
+            _fields(part, _PART) | {"certificate": _fields(part.certificate, _CERTIFICATE)}
+            for part in fit.parts
+        ],
+    }
+
+
+def _scaler_record(scaler: Any) -> Record | None:
+    kind = type(scaler).__name__
+    if scaler is None or scaler == "passthrough":
+        return None
+    if kind not in _SCALERS or type(scaler) is not getattr(preprocessing, kind):
+        raise ValueError(
+            f"The step {kind} cannot be saved: a model file holds only the scalers {', '.join(_SCALERS)}. "
+            "Apply that step yourself, and save the rest."
+        )
+    check_is_fitted(scaler)
+    return {
+        "kind": kind,
+        "parameters": scaler.get_params(),
+        "learnt": _learnt(scaler, (*_COLUMNS, *_SCALERS[kind])),
+        "output": getattr(scaler, "_sklearn_output_config", {}).get("transform"),  # from `set_output`
+    }
+
+
+def _kernel_record(kernel: Any) -> Record:
+    kind = type(kernel).__name__
+    if type(kernel) is not _KERNELS.get(kind):
+        raise ValueError(
+            f"The kernel {kernel!r} runs your own code, and a model file holds no code. Build the kernel "
+            'from those in qpsvm.kernels, or fit with kernel="precomputed" and save that model.'
+        )
+    return {"kind": kind, "parameters": _parameters(kernel)}
+
+
+def _parameters(owner: Any) -> Record:
+    # An estimator's `random_state` changes nothing, and a generator is no plain value.
+    return {
+        name: _kernel_record(value) if callable(value) else value
+        for name, value in owner.get_params(deep=False).items()
+        if not isinstance(value, np.random.RandomState | np.random.Generator)
+    }
+
+
+def _fields(owner: Any, names: tuple[str, ...]) -> Record:
+    return {name: getattr(owner, name) for name in names}
+
+
+def _learnt(owner: Any, names: tuple[str, ...]) -> Record:
+    return {name: getattr(owner, f"{name}_") for name in names if hasattr(owner, f"{name}_")}
+
+
+def _restore(record: Record) -> Any:
+    kind = record["kind"]
+    if kind == "Pipeline":
+        *scalers, (last_name, last) = record["steps"]
+        return Pipeline([*((name, _scaler(step)) for name, step in scalers), (last_name, _restore(last))])
+    if kind == "TransformedTargetRegressor":
+        wrapper = TransformedTargetRegressor(
+            _restore(record["regressor"]), transformer=_scaler(record["transformer"])
+        )
+        wrapper.regressor_, wrapper.transformer_ = wrapper.regressor, wrapper.transformer
+        wrapper._training_dim = record["target_dimensions"]
+        return wrapper
+    if kind not in _ESTIMATORS:
+        raise ValueError(f"unknown kind of model {kind!r}")
+    parameters = dict(record["parameters"])
+    if isinstance(parameters.get("kernel"), dict):
+        parameters["kernel"] = _kernel(parameters["kernel"])
+    estimator = getattr(qpsvm, kind)(**parameters)
+    _teach(estimator, record["learnt"], (*_COLUMNS, "class_weight"))
+    model = Model(_kernel(record["kernel"]), **{name: record[name] for name in _MODEL})
+    parts = tuple(
+        Part(
+            certificate=Certificate(**{name: part["certificate"][name] for name in _CERTIFICATE}),
+            **{name: part[name] for name in _PART},
+        )
+        for part in record["subproblems"]
+    )
+    classes = record["learnt"]["classes"] if kind.endswith("SVC") else None
+    _check_shapes(model, estimator.n_features_in_, 1 if classes is None else len(classes))
+    estimator.adopt(Fit(model, parts, record["n_rows"]), classes)
+    return estimator
+
+
+def _scaler(record: Record | None) -> Any:
+    if record is None:
+        return "passthrough"
+    learnt = _SCALERS[record["kind"]]
+    scaler = getattr(preprocessing, record["kind"])()
+    # The file may come from a scikit-learn with more parameters than this one.
+    known = record["parameters"].keys() & scaler.get_params().keys()
+    scaler.set_params(**{name: record["parameters"][name] for name in known})
+    _teach(scaler, record["learnt"], (*_COLUMNS, *learnt))
+    return scaler.set_output(transform=record["output"])
+
+
+def _kernel(record: Record) -> kernels.Kernel:
+    parameters = record["parameters"].items()
+    kernel = _KERNELS[record["kind"]](**{k: _kernel(v) if isinstance(v, dict) else v for k, v in parameters})
+    kernel.validate()
+    return kernel
+
+
+def _teach(owner: Any, learnt: Record, names: tuple[str, ...]) -> None:
+    vars(owner).update({f"{name}_": learnt[name] for name in names if name in learnt})
+
+
+def _check_shapes(model: Model, n_features: int, n_classes: int) -> None:
+    """Compiled loops trust these, so an edited file must not reach them."""
+    n = len(model.support)
+    outputs, lines = {
+        "single": (1, 1),
+        "ovr": (n_classes, n_classes),
+        "ovo": (comb(n_classes, 2), n_classes - 1),
+    }[model.scheme]
+    if not (
+        model.dual_coef.shape == (lines, n)
+        and model.intercept.shape == (outputs,)
+        and model.n_support.shape == (n_classes,)
+        and model.n_support.min() >= 0
+        and model.n_support.sum() == n
+        and (isinstance(model.kernel, Precomputed) or model.support_vectors.shape == (n, n_features))
+        and (model.weights is None or model.weights.shape == (outputs, n_features))
+    ):
+        raise ValueError("the shapes of its arrays do not fit together")
