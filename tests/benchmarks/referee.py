@@ -119,3 +119,17 @@ def gap(model, X, y):
         float(abs(P - D) / (max(abs(P), abs(D)) or 1)) if np.isfinite(P) else np.inf
         for P, D in intervals(model, X, y)
     )
+
+
+def confirms(model, X, y):
+    """Whether every gap is at most 1e-8, or the optimum is w = 0 with an objective of 0, to rounding."""
+    if gap(model, X, y) <= 1e-8:
+        return True
+    params, X = model.get_params(), _dense(X)
+    if type(model).__name__ == "OneClassSVM":
+        terms = np.abs(_kernel(params, X, X)).max() * model.dual_coef_.sum() * len(X)
+    elif type(model).__name__.endswith("SVR") and np.ptp(model.predict(X)) <= 1e-13 * np.abs(y).max():
+        terms = params["C"] * np.abs(y).sum()
+    else:
+        return False
+    return np.abs(intervals(model, X, y)).max() <= 1e-13 * terms

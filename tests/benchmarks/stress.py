@@ -1,0 +1,110 @@
+"""Seeded random problems, meant to hurt: python -m tests.benchmarks.stress COUNT [FIRST_SEED] [SOLVER ...]
+
+Every fit must end in bounded time: certified and confirmed by the referee, or with a warning or an
+error that names the cause.
+"""
+
+import sys
+import time
+import warnings
+from collections import Counter
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.exceptions import ConvergenceWarning
+
+import qpsvm
+from tests.benchmarks import referee
+from tests.benchmarks.cases import Case
+
+MODELS = ["SVC", "SVC", "NuSVC", "LSSVC", "LinearSVC", "SVR", "NuSVR", "LSSVR", "LinearSVR", "OneClassSVM"]
+REFUSALS = {"not separable": "not separable", "leaves no margin": "no margin", "too close for float64": "undecided"}
+
+
+def random_rows(rng):
+    n = int(rng.choice([2, 5, 12, 30, 80, 200, 450, 1001], p=[0.04, 0.1, 0.2, 0.26, 0.24, 0.1, 0.04, 0.02]))
+    d = int(rng.choice([1, 2, 3, 8, 40]))
+    X = rng.normal(size=(n, d))
+    signal = X @ rng.normal(size=d) / np.sqrt(d) + rng.choice([0, 0.3, 2]) * rng.normal(size=n)
+    if rng.random() < 0.2:  # ties
+        X = X.round()
+    if rng.random() < 0.2:  # duplicates, some with other targets
+        X[n // 2 :] = X[: n - n // 2]
+    if rng.random() < 0.2 and d > 1:
+        X[:, 0] = 1
+    if rng.random() < 0.25:
+        X = X + 10 ** rng.uniform(0, 4)
+    if rng.random() < 0.5:
+        X = X * 10 ** rng.uniform(-6, 6, size=d if rng.random() < 0.3 else 1)
+    return X, signal
+
+
+def random_case(seed):
+    rng = np.random.default_rng(seed)
+    X, y = random_rows(rng)
+    n, model, params = len(y), str(rng.choice(MODELS)), {}
+    if model.endswith("SVC"):
+        rare = max(1, int(n * rng.choice([0.5, 0.5, 0.1, 0.001])))
+        y = np.where(np.argsort(np.argsort(y)) < rare, -1.0, 1.0)
+    elif rng.random() < 0.4:
+        y = (y + rng.choice([0, 100])) * 10 ** rng.uniform(-6, 6)
+    if not model.startswith("Linear"):
+        params["kernel"] = str(rng.choice(["linear", "poly", "rbf", "rbf"]))
+        size = (X**2).mean() if params["kernel"] == "poly" else X.var(axis=0).mean()
+        params["gamma"] = 10 ** rng.uniform(-2, 1.5) / X.shape[1] / (size or 1)
+        params |= {"degree": int(rng.integers(2, 5)), "coef0": float(rng.choice([0, 1]))}
+    if model not in ("NuSVC", "OneClassSVM"):
+        params["C"] = np.inf if model == "SVC" and rng.random() < 0.15 else 10 ** rng.uniform(-6, 8)
+    if model.startswith(("Nu", "One")):
+        largest = 2 * rare / n if model == "NuSVC" else 1
+        params["nu"] = largest * float(rng.choice([1, 0.01, rng.random(), rng.random()]))
+    elif rng.random() < 0.2:
+        params["fit_intercept"] = False
+    if model in ("SVR", "LinearSVR"):
+        params["epsilon"] = float(rng.choice([0, 0.1, 1])) * y.std()
+        params["loss"] = str(rng.choice(["epsilon_insensitive", "squared_epsilon_insensitive"], p=[0.7, 0.3]))
+    if model in ("SVC", "LinearSVC"):
+        params["loss"] = str(rng.choice(["hinge", "squared_hinge"], p=[0.7, 0.3]))
+    return Case(f"seed {seed}", sp.csr_array(X) if rng.random() < 0.1 else X, y, model, params)
+
+
+def outcome(case, solver):
+    """How the fit ended, and any detail worth printing."""
+    model = getattr(qpsvm, case.model)(**case.params, solver=solver)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            model.fit(case.X, case.y)
+        except Exception as error:
+            named = [kind for words, kind in REFUSALS.items() if words in str(error)]
+            return (f"error: {named[0]}", "") if named else ("FAULT: crash", repr(error))
+    if any(not issubclass(warning.category, ConvergenceWarning) for warning in caught):
+        return "FAULT: stray warning", f"{caught[0].filename}:{caught[0].lineno} {caught[0].message}"
+    certificate = model.certificate_
+    if not certificate.optimal:
+        return ("warning", str(caught[0].message)) if caught else ("FAULT: silent", "")
+    if referee.confirms(model, case.X, case.y):
+        return "certified", ""
+    return "FAULT: false claim", f"{referee.intervals(model, case.X, case.y)} {certificate}"
+
+
+def main(count, first, solvers):
+    tally, slowest = Counter(), 0.0
+    for seed in range(first, first + count):
+        case, solver = random_case(seed), solvers[seed % len(solvers)]
+        start = time.perf_counter()
+        kind, detail = outcome(case, solver)
+        seconds = time.perf_counter() - start
+        tally[kind] += 1
+        slowest = max(slowest, seconds)
+        if detail or seconds > 3:
+            print(case.name, solver, case.model, case.X.shape, case.params, f"{seconds:.1f} s", kind, detail, file=sys.stderr)
+    for kind, number in tally.most_common():
+        print(f"| {kind} | {number} |")
+    print(f"The slowest took {slowest:.1f} s.")
+
+
+if __name__ == "__main__":
+    numbers = [int(word) for word in sys.argv[1:] if word.isdigit()]
+    solvers = [word for word in sys.argv[1:] if not word.isdigit()]
+    main(numbers[0], sum(numbers[1:]), solvers or ["auto", "smo", "osqp-dual", "osqp-primal"])
