@@ -1,0 +1,159 @@
+"""Pictures of a run of SMO. `trace` is what `qpsvm.trace_smo` returns."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.animation import FuncAnimation
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator
+
+from qpsvm.plot.style import BLUE, GREEN, GREY, INK, ORANGE, RED, axes, colour, legend, literal, marker
+from qpsvm.runtime.checks import check_number
+
+
+def smo_step(trace: Any, step: int = 1, *, ax: Axes | None = None) -> Axes:
+    """The box of one step's two multipliers, the line that the equality leaves them, and the move."""
+    if not trace.steps:
+        raise ValueError("This trace has no steps to draw. Give it pairs, or a max_steps above 0.")
+    check_number("step", step, at_least=1, at_most=len(trace.steps), whole=True, hint="Steps count from 1.")
+    move, ax = trace.steps[step - 1], axes(ax)
+
+    def on_line(alpha_j: Any) -> tuple[Any, Any]:
+        return move.before[0] + move.direction * (alpha_j - move.before[1]), alpha_j
+
+    # Show the whole box, unless the move would be a speck in it.
+    moved = np.array([move.before, move.after])
+    extent = float(np.abs(moved).max()) or 1.0
+    corners = np.transpose(move.box)
+    if np.abs(corners).max() > 10 * extent:
+        corners = np.clip(corners, -1.3 * extent, 1.3 * extent)
+    seen = np.vstack([moved, corners])
+    wish = np.array(on_line(move.unclipped))
+    wish_in_view = abs(move.unclipped - move.after[1]) <= 2 * np.ptp(seen)
+    seen = np.vstack([seen, wish]) if wish_in_view else seen
+    centre, half = (seen.min(axis=0) + seen.max(axis=0)) / 2, 0.6 * np.ptp(seen, axis=0).max()
+    far = 10 * (half + extent)  # stands for infinity
+
+    (left, right), (bottom, top) = np.clip(move.box, -far, far)
+    ax.add_patch(Rectangle((left, bottom), right - left, top - bottom, fc="#EEEEEE", ec=GREY, label="box"))
+    ax.plot(*on_line(np.array([-far, far])), color=GREY, ls=":", label="equality")
+    ax.plot(*on_line(np.clip(move.limits, -far, far)), color=BLUE, lw=3, label="feasible")
+    ax.plot(*move.before, "o", mfc="white", mec=INK, ms=9, label="before")
+    ax.plot(*move.after, "o", color=ORANGE, mec=INK, ms=7, label="after")
+    if move.clipped and wish_in_view:
+        ax.plot(*wish, "X", color=RED, ms=9, label="best without the box")
+    if move.before != move.after:
+        arrow = {"arrowstyle": "-|>", "color": INK, "shrinkA": 5, "shrinkB": 4, "mutation_scale": 16}
+        ax.annotate("", move.after, move.before, arrowprops=arrow)
+    ax.set(
+        xlim=(centre[0] - half, centre[0] + half),
+        ylim=(centre[1] - half, centre[1] + half),
+        aspect="equal",
+        xlabel=_symbol(move.pair[0]),
+        ylabel=_symbol(move.pair[1]),
+        title=f"Step {step}: η = {move.curvature:.4g}, {'clipped' if move.clipped else 'not clipped'}",
+    )
+    legend(ax)
+    return ax
+
+
+def smo_progress(trace: Any, step: int | None = None, *, ax: Axes | None = None) -> Axes:
+    """The primal and dual values closing in on the optimum, up to `step` if it is given."""
+    total = len(trace.steps)
+    last = total if step is None else step
+    check_number("step", last, at_least=0, at_most=total, whole=True)
+    proofs = [trace.after(k).certificate for k in range(total + 1)]
+    primal, dual = np.array([(proof.primal, proof.dual) for proof in proofs]).T
+    # The first primal values can be huge, or infinite, and would flatten the rest.
+    optimum, bottom = trace.optimum, dual.min()
+    depth = (optimum - bottom) or abs(optimum) or 1.0
+    top = min(max(primal.max(), optimum + depth / 2), optimum + 2 * depth)
+
+    ax, steps = axes(ax), np.arange(last + 1)
+    primal, dual, dots = primal[: last + 1], dual[: last + 1], 5 if total <= 60 else 0
+    ax.fill_between(steps, dual, np.minimum(primal, top + 10 * depth), color="#EEEEEE", label="gap")
+    ax.axhline(optimum, color=GREY, ls=":", label=f"optimum {optimum:.5g}")
+    ax.plot(steps, primal, "s--", color=ORANGE, ms=dots, label="primal, an upper bound")
+    ax.plot(steps, dual, "o-", color=BLUE, ms=dots, label="dual, a lower bound")
+    ceiling = top + 0.08 * depth
+    if dots and (above := steps[primal > ceiling]).size:
+        ax.plot(above, [top] * len(above), "^", color=ORANGE, mfc="white", label="primal, off the scale")
+    width = max(total, 1)
+    ax.set(xlim=(-0.04 * width, 1.04 * width), ylim=(bottom - 0.08 * depth, ceiling))
+    gap = proofs[last].gap
+    title = f"Relative gap {gap:.2g}" if math.isfinite(gap) else "No primal bound: not yet separated"
+    ax.set(xlabel="step", ylabel="objective", title=title)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    legend(ax, loc="lower right")
+    return ax
+
+
+def smo_animation(trace: Any, *, interval: float = 1200, figure: Figure | None = None) -> FuncAnimation:
+    """One frame per step, `interval` milliseconds apart: the model, the pair's box, and the two bounds.
+
+    Rows with more than two features are shown by their multipliers. Keep a reference to the result, and
+    call `.save("smo.gif", writer="pillow")`, or `.to_jshtml()` in a notebook.
+    """
+    if not trace.steps:
+        raise ValueError("This trace has no steps to animate. Give it pairs, or a max_steps above 0.")
+    check_number("interval", interval, above=0, hint="It is in milliseconds.")
+    if figure is None:
+        import matplotlib.pyplot as plt
+
+        figure = plt.figure(figsize=(12, 4))
+    # A fixed layout keeps the panels still from frame to frame.
+    margins = {"left": 0.06, "right": 0.98, "bottom": 0.14, "top": 0.9, "wspace": 0.3}
+    panels = figure.subplots(1, 3, gridspec_kw=margins)
+
+    def draw(step: int) -> tuple[()]:
+        for panel, picture in zip(panels, (_model, smo_step, smo_progress), strict=True):
+            panel.clear()
+            picture(trace, step, ax=panel)
+        return ()
+
+    return FuncAnimation(figure, draw, frames=range(1, len(trace.steps) + 1), interval=interval)
+
+
+def _symbol(name: int | str) -> str:
+    return rf"$\alpha_{{{str(name).rstrip('*')}}}{'^*' if str(name).endswith('*') else ''}$"
+
+
+def _model(trace: Any, step: int, *, ax: Axes) -> None:
+    """The data and f after a step, with the step's two rows ringed."""
+    lesson, X, state, move = trace.lesson, trace.points, trace.after(step), trace.steps[step - 1]
+    problem, names = lesson.problem, [literal(name) for name in lesson.feature_names] or ["x₁", "x₂"]
+    rows, regression = problem.rows[list(move.positions)], hasattr(problem, "epsilon")
+    if X is None or (regression and X.shape[1] == 2):
+        spots = np.column_stack([lesson.numbers, state.coef])
+        ax.vlines(lesson.numbers, 0, state.coef, color=BLUE)
+        ax.axhline(0, color=GREY, lw=1)
+        ax.set(xlabel="row", ylabel="signed multiplier")
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    else:
+        room = 0.15 * np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1)
+        grid = np.linspace(X.min(axis=0) - room, X.max(axis=0) + room, 60)
+        margin = problem.epsilon + state.level if regression else state.level or float(bool(lesson.classes))
+        if X.shape[1] == 1:
+            spots, f = np.column_stack([X, getattr(problem, "y", 0 * X)]), trace.decision_function(grid, step)
+            ax.plot(grid, f, color=INK)
+            for side in (-margin, margin):
+                ax.plot(grid, side + f * regression, color=GREY, ls="--", lw=1)
+            ax.set(xlabel=names[0], ylabel="y and f(x)")
+        else:
+            spots, mesh = X, np.meshgrid(*grid.T)
+            f = trace.decision_function(np.stack(mesh, axis=-1).reshape(-1, 2), step).reshape(60, 60)
+            for level in {-margin, 0.0, margin}:
+                if f.min() < level < f.max():
+                    style = ("--", GREY) if level else ("-", INK)
+                    ax.contour(*mesh, f, [level], linestyles=style[0], colors=style[1])
+            ax.set(xlabel=names[0], ylabel=names[1], xlim=grid[[0, -1], 0], ylim=grid[[0, -1], 1])
+        sides = [problem.y < 0, problem.y > 0] if lesson.classes else [slice(None)]
+        for index, side in enumerate(sides):
+            label = literal(lesson.classes[index]) if lesson.classes else None
+            ax.scatter(*spots[side].T, color=colour(index), marker=marker(index), label=label, zorder=3)
+    ax.scatter(*spots[rows].T, s=220, fc="none", ec=GREEN, lw=2, label="this step's pair", zorder=4)
+    ax.set_title(f"After the step on {_symbol(move.pair[0])} and {_symbol(move.pair[1])}")
+    legend(ax)

@@ -1,0 +1,48 @@
+"""The one problem that a derivation or a trace is about."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from qpsvm.estimators.formulate import plan_of
+from qpsvm.estimators.plan import Plan
+from qpsvm.problems import Classification, Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    plan: Plan
+    problem: Problem
+    numbers: np.ndarray  # of the problem's rows, counted from 1 among the rows as given
+    classes: tuple[Any, ...]  # the labels written as −1 and +1; empty without classes
+    feature_names: tuple[str, ...]  # empty if the columns have none
+
+
+def lesson_of(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, feature_names: Any = None, positive: Any = None
+) -> Lesson:
+    plan = plan_of(estimator, X, y, sample_weight)
+    classes = () if plan.data.classes is None else tuple(plan.data.classes.tolist())
+    if len(classes) > 2:
+        raise ValueError(
+            f"y has {len(classes)} classes, which make {len(plan.subproblems)} separate problems. Pass the "
+            "rows of two classes, or relabel them as one against the rest. If y is a quantity, use SVR."
+        )
+    problem = plan.problem(0)
+    if positive is not None:
+        if not isinstance(problem, Classification) or positive not in classes:
+            choice = f"Choose {classes[0]!r} or {classes[1]!r}" if classes else "A regression has none"
+            raise ValueError(f"positive={positive!r} is not one of the classes. {choice}.")
+        if positive == classes[0]:
+            problem, classes = replace(problem, y=-problem.y), classes[::-1]
+
+    if feature_names is None:
+        feature_names = [name for name in getattr(X, "columns", ()) if isinstance(name, str)]
+        feature_names = feature_names if len(feature_names) == plan.data.X.shape[1] else ()
+    elif isinstance(feature_names, str) or len(feature_names) != plan.data.X.shape[1]:
+        raise ValueError(
+            f"feature_names={feature_names!r} does not fit X: list one name for each of its "
+            f"{plan.data.X.shape[1]} columns."
+        )
+    return Lesson(plan, problem, plan.subproblems[0].rows + 1, classes, tuple(map(str, feature_names)))

@@ -1,0 +1,123 @@
+import math
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import qpsvm
+from qpsvm import SVC, SVR, datasets, trace_smo
+from qpsvm.solvers import pairs
+
+HARD = SVC(kernel="linear", C=math.inf)
+THREE = datasets.three_points()
+
+
+def blobs(n=16):
+    rng = np.random.default_rng(0)
+    y = np.resize([1, -1], n)
+    return rng.normal(size=(n, 2)) + 0.7 * y[:, None], y
+
+
+def test_the_three_points_by_hand():
+    trace = trace_smo(HARD, *THREE, pairs=[(2, 3), (1, 2), (1, 3)])
+    assert [step.pair for step in trace.steps] == [(2, 3), (1, 2), (1, 3)]
+    assert_allclose([step.dual for step in trace.steps], [2 / 13, 36 / 169, 1 / 4])
+    assert [step.clipped for step in trace.steps] == [False, True, False]
+    assert [step.curvature for step in trace.steps] == [13, 1, 8]
+    assert_allclose([step.pair_intercept for step in trace.steps], [-23 / 13, -11 / 13, -2])
+    assert_allclose([trace.steps[1].unclipped, *trace.steps[1].limits], [-4 / 13, 0, 2 / 13])
+    assert_allclose(trace.steps[-1].alpha, [1 / 4, 0, 1 / 4])
+    assert trace.ending == "optimal"
+    assert "36/169" in str(trace)
+    assert "36/169" in trace._repr_html_()
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        SVC(C=3),
+        SVC(kernel="linear", class_weight={1: 3}),
+        SVR(),
+        qpsvm.NuSVC(),
+        qpsvm.NuSVR(),
+        qpsvm.OneClassSVM(),
+        qpsvm.LSSVC(),
+        qpsvm.LinearSVC(),
+    ],
+    ids=repr,
+)
+def test_every_step_is_the_textbooks_and_the_bounds_close_in(estimator):
+    X, y = blobs()
+    trace = trace_smo(estimator, X, y, max_steps=2000)
+    assert trace.ending == "optimal"
+    assert_allclose(trace.steps[-1].dual, estimator.fit(X, y).certificate_.dual, rtol=1e-8)
+    assert np.diff([step.dual for step in trace.steps]).min() > -1e-12
+    for step in trace.steps:
+        assert step.dual - 1e-12 <= trace.optimum <= step.primal + 1e-12
+        assert step.after[1] == pytest.approx(np.clip(step.unclipped, *step.limits), abs=1e-12)
+    replay = trace_smo(estimator, X, y, pairs=[step.pair for step in trace.steps[:20]])
+    assert_allclose(replay.steps[-1].alpha, trace.after(len(replay.steps)).alpha, atol=1e-12)
+
+
+def test_it_follows_the_solver_that_fits():
+    X, y = blobs()
+    with pytest.warns(match="gap"):
+        model = SVC(C=3, solver="smo", refine=False, max_iter=6).fit(X, y)
+    assert_allclose(trace_smo(SVC(C=3), X, y, max_steps=6).steps[-1].alpha, model.alpha_, atol=1e-12)
+
+
+def test_given_pairs_take_the_solvers_own_step(monkeypatch):
+    real = pairs.step
+    trace_smo(HARD, *THREE)  # compiles the solver before its step is replaced
+    monkeypatch.setattr(pairs, "step", lambda slope, *rest: real(slope / 2, *rest))
+    assert_allclose(trace_smo(HARD, *THREE, pairs=[(1, 3)]).steps[0].after, [1 / 8, 1 / 8])
+
+
+def test_twin_rows_have_no_curvature_and_run_to_the_box():
+    step = trace_smo(SVC(kernel="linear", C=2), [[1], [1]], [0, 1]).steps[0]
+    assert (step.curvature, step.unclipped, step.after, step.clipped) == (0, math.inf, (2, 2), True)
+
+
+def test_a_start_and_rows_of_weight_zero():
+    trace = trace_smo(HARD, *THREE, start=[0.1, 0, 0.1], sample_weight=[1, 0, 1], pairs=[(1, 3)])
+    assert trace.steps[0].before == (0.1, 0.1)
+    assert_allclose(trace.steps[0].after, [1 / 4, 1 / 4])
+
+
+def test_a_run_that_is_cut_short_says_so_and_is_abridged():
+    trace = trace_smo(SVC(kernel="linear", C=100), *blobs(60), max_steps=60)
+    assert trace.ending == "out of steps"
+    assert "before it is proved optimal" in str(trace)
+    assert len(trace.table().rows) == 61 > len(str(trace).splitlines())
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"pairs": [(0, 1)]}, "Rows count from 1"),
+        ({"pairs": [(1, 1)]}, "two different"),
+        ({"pairs": (1, 2)}, "not a pair"),
+        ({"start": [1, 0, 0]}, "sum to 1"),
+        ({"start": [-1, 0, -1]}, "value -1"),
+        ({"start": [0, 0]}, "has 2 multipliers"),
+        ({"max_steps": -1}, "max_steps"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(ValueError, match=message):
+        trace_smo(HARD, *THREE, **options)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "data", "message"),
+    [
+        (HARD, datasets.xor(), "not separable"),
+        (HARD, (THREE.X, [1, 2, 3]), "3 classes"),
+        (HARD, blobs(2002), "limit of 2,000"),
+        (qpsvm.LinearSVC(fit_intercept=False), THREE, "no pairs"),
+        (qpsvm.LinearSVC(penalty="l1"), THREE, "l1"),
+    ],
+)
+def test_problems_without_a_trace(estimator, data, message):
+    with pytest.raises(ValueError, match=message):
+        trace_smo(estimator, *data)
