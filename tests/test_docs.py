@@ -30,7 +30,8 @@ def run_text(tmp_path, monkeypatch):
 
 
 def test_blocks_share_names_and_files(run_text):
-    text = "```python\nx = 7\n```\n```bash\necho 6 > n\n```\n- a\n  ```python\n  print(x * int(open('n').read()))\n  ```\n"
+    text = "```python\nx = 7\n```\n```bash\necho 6 > n\n```\n"
+    text += "- a\n  ```python\n  print(x * int(open('n').read()))\n  ```\n"
     block, printed = run_text(text + "\n```text output\n41\n```\n")[-1]
     assert (printed, block.output) == ("42\n", "41\n")
 
