@@ -10,7 +10,7 @@ import numpy as np
 
 from qpsvm.kernels.gram import EPS
 from qpsvm.kernels.linear_gram import LinearGram
-from qpsvm.problems import Certificate, HardMargin, L1Classification, OneClass, Problem, Solution
+from qpsvm.problems import Certificate, HardMargin, L1Classification, OneClass, Problem, Regression, Solution
 
 KKT_TOLERANCE = 1e-6
 
@@ -79,9 +79,7 @@ def certify(
     unit = problem.unit(intercept, level)
     if not math.isfinite(primal + dual):
         gap, rounding = math.inf, 0.0
-    elif size == 0 or (
-        abs(primal - dual) > tol * size and _both_zero(problem, alpha, primal, dual, norm2, bound)
-    ):
+    elif size == 0 or (abs(primal - dual) > tol * size and _both_zero(problem, alpha, primal, dual, scores)):
         gap, rounding, unit = 0.0, 0.0, math.inf
     else:
         gap = abs(primal - dual) / size
@@ -135,13 +133,16 @@ def project(problem: Problem, alpha: np.ndarray) -> np.ndarray:
     for among, total in zip(problem.members, problem.totals, strict=True):
         a, s = alpha[among], signs[among]
         excess = float(s @ a) - total
-        if abs(excess) <= 2 * EPS * np.abs(a).sum():
+        rounding = EPS * np.abs(a).sum()
+        if abs(excess) <= 2 * rounding:
             continue
         direction = -math.copysign(1, excess) * s
         room = np.where(direction > 0, upper[among] - a, a - lower[among])
         # Move the free multipliers if they can take it, so that those on a bound stay exactly there.
         share = np.minimum(room, np.abs(a)) * (a < upper[among])
         if share.sum() < abs(excess):
+            if abs(excess) <= (8 + math.sqrt(len(a))) * rounding:
+                continue
             share = np.minimum(room, abs(excess))
         if share.any():
             alpha[among] = a + direction * share * min(1.0, abs(excess) / share.sum())
@@ -170,24 +171,13 @@ def _hidden_by_rounding(
     return float(np.maximum(above, below).sum()) / 2  # about half of them are off in the costly direction
 
 
-def _both_zero(
-    problem: Problem, alpha: np.ndarray, primal: float, dual: float, norm2: float, bound: np.ndarray
-) -> bool:
+def _both_zero(problem: Problem, alpha: np.ndarray, primal: float, dual: float, scores: np.ndarray) -> bool:
     """Whether w, D and P all vanish to within rounding, so that their relative difference means nothing."""
-    if isinstance(problem, HardMargin) or abs(primal) > 1e-6 * problem.loss.cost.sum() * _scale(
-        problem, alpha
-    ):
+    cost = problem.loss.cost
+    if isinstance(problem, Regression):  # a constant fits: all is measured against the targets' last digits
+        bound = np.full(len(scores), 16 * EPS * np.abs(problem.y).max())
+    elif problem.targets.any():  # a margin of 1 always costs something
         return False
-    spread = np.bincount(problem.rows, np.abs(alpha), len(problem.gram))  # before α and α* cancel
-    bound = np.maximum(bound, 8 * math.sqrt(len(alpha)) * problem.gram.rounding(spread)[problem.rows])
-    if problem.targets.any() and bound.max() > KKT_TOLERANCE * _scale(problem, alpha):
-        return False  # the targets are lost in the rounding: that is ignorance, not a zero
-    of_dual = float(np.abs(alpha) @ bound)
-    return max(abs(dual), norm2) <= of_dual and abs(primal) <= of_dual + problem.loss.cost @ bound
-
-
-def _scale(problem: Problem, alpha: np.ndarray) -> float:
-    """The size of the terms in a shortfall before they cancel."""
-    if problem.targets.any():
-        return float(np.abs(problem.shortfall(np.zeros(len(problem.gram)), 0.0)).max())
-    return float(np.abs(problem.gram.diagonal).max() * np.abs(alpha).sum()) or math.inf
+    else:  # a ν model whose rows cancel: all is measured against the terms that cancelled
+        bound = 8 * math.sqrt(len(alpha)) * problem.gram.rounding(alpha)
+    return bool((np.abs(scores) <= bound).all() and max(abs(primal), abs(dual)) <= cost @ bound[problem.rows])

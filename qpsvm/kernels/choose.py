@@ -1,6 +1,8 @@
 """The fastest Gram for a kernel and its rows."""
 
-from qpsvm.kernels.base import Kernel
+import numpy as np
+
+from qpsvm.kernels.base import Function, Kernel
 from qpsvm.kernels.compiled_gram import CompiledGram, suits_panels
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.linear_gram import LinearGram
@@ -15,4 +17,7 @@ def make_gram(kernel: Kernel, X: Rows, *, centring: bool = False) -> Gram:
         return LinearGram(X, centring)
     if (type(kernel) is RBF or type(kernel) is Polynomial) and suits_panels(X):
         return CompiledGram(kernel, X)
-    return Gram(kernel, X)
+    gram = Gram(kernel, X)
+    if isinstance(kernel, Function) and getattr(kernel.function(X[:2], X[:2]), "dtype", None) == np.float32:
+        gram.input_eps = float(np.finfo(np.float32).eps)  # its rounding is no sign of an indefinite matrix
+    return gram

@@ -39,6 +39,8 @@ def typical_row(X: Rows) -> np.ndarray:
     Unlike the mean it is a value of the column, so a column that is mostly zeros, or mostly any
     one value, is mostly zeros after centring, and costs little.
     """
+    if not X.shape[0]:
+        return np.zeros(X.shape[1])
     sample = X[:: X.shape[0] // 32 + 1]
     if not sp.issparse(X):
         return np.sort(sample, axis=0)[len(sample) // 2]
@@ -53,7 +55,7 @@ def centred(X: Rows, centre: np.ndarray) -> Rows:
     if not centre.any():
         return X
     if sp.issparse(X):
-        return X - sp.csr_array(np.ones((X.shape[0], 1))) @ sp.csr_array(centre[None, :])
+        return as_rows(X - sp.csr_array(np.ones((X.shape[0], 1))) @ sp.csr_array(centre[None, :]))
     return X - centre
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from qpsvm.kernels.gram import Gram
+from qpsvm.kernels.gram import EPS, Gram
 from qpsvm.problems.losses import Loss
 from qpsvm.problems.standard_dual import StandardDual
 
@@ -119,7 +119,9 @@ class Problem:
         for among, total in zip(self.members, self.totals, strict=True):
             if total:  # fill one variable after another until the total is reached
                 room = loss.upper[among]
-                start[among] = signs[among] * np.clip(abs(total) - (room.cumsum() - room), 0, room)
+                left = abs(total) - (room.cumsum() - room)
+                dust = 4 * EPS * abs(total)  # must not leave a variable just off its bound
+                start[among] = signs[among] * np.where(left >= room - dust, room, left * (left > dust))
         return StandardDual(
             gram=self.gram,
             rows=self.rows,

@@ -27,8 +27,8 @@ class NuClassification(Problem):
             what = "rows" if (self.weights == 1).all() else "in weight"
             raise ValueError(
                 f"nu={self.nu} is infeasible: the smaller class has {smaller:g} of {total:g} {what}, so nu "
-                f"can be at most 2 * {smaller:g} / {total:g} = {2 * smaller / total:.15g}. Lower nu, or use SVC, "
-                "which accepts any C > 0."
+                f"can be at most 2 * {smaller:g} / {total:g} = {2 * smaller / total:.15g}. Lower nu, or use "
+                "SVC, which accepts any C > 0."
             )
 
     @cached_property

@@ -8,7 +8,7 @@ import numpy as np
 
 from qpsvm.certificate import certify
 from qpsvm.kernels.linear_gram import LinearGram
-from qpsvm.problems import Certificate, Problem, Solution
+from qpsvm.problems import Certificate, Hinge, Problem, Regression, Solution
 from qpsvm.problems.standard_dual import StandardDual
 from qpsvm.solvers.options import SolverOptions
 from qpsvm.solvers.refine import Point, gradient_noise, refine
@@ -66,7 +66,11 @@ def make_exact(
             scores, scores_are_exact = gram.features @ weights, True
         point = Point(z, weights)
         noise = gradient_noise(dual, point)
-        lean = _lean(dual, z, scores, noise, options.tol, idle)
+        lean: np.ndarray | float = 0.0
+        if _rounding_matters(problem, dual, z, scores, noise, options.tol):
+            # Aim just beyond the margin, or just inside the tube, but never past its middle.
+            most = problem.epsilon / 2 if isinstance(problem, Regression) else math.inf
+            lean = problem.signs * np.minimum(4 * 2**idle * noise, most)
         state = survey(dual, z, dual.gradient(z, scores) - lean)
         reach = math.inf if n <= WHOLE else 10 * state.violation + 10 * noise.max()
         chosen = state.working_set(max(256, state.n_free // 4), reach, largest_block(options))
@@ -82,12 +86,17 @@ def make_exact(
                 chosen,
                 gradient,
                 noise[chosen],
-                max_steps=budget - steps,
+                max_steps=min(budget - steps, 100 + 10 * len(chosen)),
                 try_pairs=after_smo and weights is None and not idle,
             )
             steps += taken
         weights = point.weights
-        if isinstance(gram, LinearGram) and not dual.linear.any() and _vanishes(gram, point):
+        if (
+            isinstance(gram, LinearGram)
+            and not isinstance(problem, Regression)
+            and any(problem.totals)
+            and _vanishes(gram, point)
+        ):
             weights = np.zeros(gram.features.shape[1])
         solution = certify(problem, problem.signs * point.z, weights=weights, tol=options.tol)
         certificate = solution.certificate
@@ -134,22 +143,17 @@ def _vanishes(gram: LinearGram, point: Point) -> bool:
     return bool((np.abs(point.weights) <= gram.weight_rounding(point.z)).all())
 
 
-def _lean(
-    dual: StandardDual, z: np.ndarray, scores: np.ndarray, noise: np.ndarray, tol: float, idle: int
-) -> np.ndarray | float:
-    """How far beyond the margin to aim, so that rounding leaves no support vector inside it.
+def _rounding_matters(
+    problem: Problem, dual: StandardDual, z: np.ndarray, scores: np.ndarray, noise: np.ndarray, tol: float
+) -> bool:
+    """Whether to stretch the model, so that rounding leaves no support vector short of its margin.
 
     A row that falls short by h adds (C − α) h to the gap, and one in excess only α h. With a large C
-    the first can swamp `tol`, so the model is stretched to a margin just above 1.
+    the first can swamp `tol`. A squared loss is spared, and a ν model moves its margin instead.
     """
-    if dual.ridge.any():  # then the gap is quadratic in h
-        return 0.0
+    if not isinstance(problem.loss, Hinge) or any(problem.totals):
+        return False
     free = dual.free(z).nonzero()[0]
-    cost, alpha = (dual.upper - dual.lower)[free], np.abs(z[free])
+    if_short, if_in_excess = problem.loss.cost[free] @ noise[free], np.abs(z[free]) @ noise[free]
     objective = abs(z @ (scores[dual.rows] / 2 + dual.linear))
-    if (
-        not 0.01 * tol * objective < cost @ noise[free] < math.inf
-        or 4 * alpha @ noise[free] > cost @ noise[free]
-    ):
-        return 0.0
-    return np.where(dual.upper > 0, 1.0, -1.0) * noise * 4 * 2**idle
+    return bool(max(0.01 * tol * objective, 4 * if_in_excess) < if_short < math.inf)

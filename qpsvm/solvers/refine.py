@@ -75,7 +75,7 @@ def refine(
         steps = _by_active_set(Q, below, above, dual.groups[chosen], dual.n_groups, noise, x, g, max_steps)
 
     # Whatever lies within rounding of a bound is put on it.
-    near = np.minimum(noise / np.maximum(dual.diagonal[chosen], 1e-150), 32 * EPS * np.abs(z + x).max())
+    near = np.minimum(8 * noise / np.maximum(dual.diagonal[chosen], 1e-150), 32 * EPS * np.abs(point.z).sum())
     near = np.maximum(near, 2 * EPS * np.abs(x))
     moved = point.z.copy()
     moved[chosen] = np.where(x - below <= near, lower, np.where(above - x <= near, upper, z + x))

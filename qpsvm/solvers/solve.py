@@ -24,6 +24,7 @@ from qpsvm.problems.standard_dual import StandardDual
 from qpsvm.solvers.exact import better, is_exact, largest_block, make_exact, reached
 from qpsvm.solvers.newton import newton, suits_newton
 from qpsvm.solvers.options import Answer, SolverOptions
+from qpsvm.solvers.rescue import rescued
 from qpsvm.solvers.separability import require_separable
 from qpsvm.solvers.smo import Smo
 
@@ -72,9 +73,27 @@ def solve(
         from qpsvm.solvers.osqp import solve_by_osqp
 
         answer = solve_by_osqp(problem, options.solver.removeprefix("osqp-"), options)
-        own = judged(problem, answer, options.solver, options.tol)
-        return refined(problem, own, options) if options.refine else own
+        solution = judged(problem, answer, options.solver, options.tol)
+        solution = refined(problem, solution, options) if options.refine else solution
+    else:
+        solution = _solve_standard_dual(problem, options, start, cache, report)
+    if options.refine and options.max_iter < 0 and not solution.certificate.optimal:
+        return rescued(
+            problem,
+            solution,
+            options,
+            lambda easier, start: solve(easier, replace(options, solver="auto"), start),
+        )
+    return solution
 
+
+def _solve_standard_dual(
+    problem: Problem,
+    options: SolverOptions,
+    start: np.ndarray | None,
+    cache: KernelCache | None,
+    report: Report,
+) -> Solution:
     dual = problem.standard_dual()
     z = dual.start if start is None else problem.signs * project(problem, start)
     if options.solver == "auto" and suits_newton(dual):

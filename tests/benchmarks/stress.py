@@ -18,7 +18,11 @@ from tests.benchmarks import referee
 from tests.benchmarks.cases import Case
 
 MODELS = ["SVC", "SVC", "NuSVC", "LSSVC", "LinearSVC", "SVR", "NuSVR", "LSSVR", "LinearSVR", "OneClassSVM"]
-REFUSALS = {"not separable": "not separable", "leaves no margin": "no margin", "too close for float64": "undecided"}
+REFUSALS = {
+    "not separable": "not separable",
+    "leaves no margin": "no margin",
+    "too close for float64": "undecided",
+}
 
 
 def random_rows(rng):
@@ -98,7 +102,17 @@ def main(count, first, solvers):
         tally[kind] += 1
         slowest = max(slowest, seconds)
         if detail or seconds > 3:
-            print(case.name, solver, case.model, case.X.shape, case.params, f"{seconds:.1f} s", kind, detail, file=sys.stderr)
+            print(
+                case.name,
+                solver,
+                case.model,
+                case.X.shape,
+                case.params,
+                f"{seconds:.1f} s",
+                kind,
+                detail,
+                file=sys.stderr,
+            )
     for kind, number in tally.most_common():
         print(f"| {kind} | {number} |")
     print(f"The slowest took {slowest:.1f} s.")
