@@ -18,6 +18,7 @@ from qpsvm.cli.parser import Parser, UsageError
 from qpsvm.io.text import quoted
 
 COMMANDS = {
+    "check": "solve by the primal, the dual and SMO, and see whether they agree",
     "scale": "scale each feature to a range, as svm-scale does",
 }
 
