@@ -6,7 +6,18 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from qpsvm.plot.style import GREY, axes, colour, columns, dot_area, legend, line_style, literal, marker
+from qpsvm.plot.style import (
+    GREY,
+    axes,
+    colour,
+    columns,
+    dot_area,
+    legend,
+    legend_below,
+    line_style,
+    literal,
+    marker,
+)
 from qpsvm.runtime.checks import check_choice
 
 
@@ -74,7 +85,7 @@ def predicted_against_observed(observed: Any, predicted: Any = None, *, ax: Axes
     ends = min(limits), max(limits)
     ax.plot(ends, ends, color=GREY, linewidth=0.8, label="predicted = observed")
     ax.set(xlabel="observed", ylabel="predicted", xlim=ends, ylim=ends, aspect="equal")
-    legend(ax, loc="upper left")
+    legend_below(ax)
     return ax
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.transforms import ScaledTranslation
 
 from qpsvm.runtime.tables import printable
 
@@ -38,7 +39,7 @@ def axes(ax: Axes | None) -> Axes:
     if ax is None:
         import matplotlib.pyplot as plt
 
-        return plt.subplots(layout="constrained")[1]
+        return plt.subplots(layout="compressed")[1]
     return ax
 
 
@@ -49,7 +50,8 @@ def literal(text: object) -> str:
 
 def legend(ax: Axes, **options: Any) -> None:
     """Add a legend of everything labelled. Unlike `ax.legend()`, it keeps names that start with "_"."""
-    artists = [a for a in ax.get_children() if a in (*ax.lines, *ax.collections, *ax.patches)]
+    drawn = {*ax.lines, *ax.collections, *ax.patches}
+    artists = [artist for artist in ax.get_children() if artist in drawn]  # in the order of drawing
     named = [
         a for a in artists if a.get_label() and not str(a.get_label()).startswith(("_child", "_nolegend"))
     ]
@@ -57,6 +59,18 @@ def legend(ax: Axes, **options: Any) -> None:
         box = ax.legend(named, [""] * len(named), **{"fontsize": "small", **options})
         for text, artist in zip(box.get_texts(), named, strict=True):
             text.set_text(artist.get_label())
+
+
+def legend_below(ax: Axes, ncols: int = 2) -> None:
+    """Put the legend under the axes, where it hides no point, if the figure's layout will make room."""
+    figure = ax.figure.figure  # the whole one, if `ax` is in a subfigure
+    if figure.get_layout_engine() is None:
+        legend(ax, loc="best", fontsize="x-small")
+        return
+    drop = (3.6 * mpl.rcParams["font.size"]) / 72  # inches, past the tick labels and the axis label
+    below = ax.transAxes + ScaledTranslation(0, -drop, figure.dpi_scale_trans)
+    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
+    legend(ax, ncols=ncols, frameon=False, borderaxespad=0, columnspacing=1.2, **place)
 
 
 def columns(**named: Any) -> list[np.ndarray]:

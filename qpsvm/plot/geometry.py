@@ -1,0 +1,92 @@
+"""Why a line does or does not separate two classes: their convex hulls, and a lift to two dimensions."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from scipy.spatial import ConvexHull
+
+from qpsvm.estimators.classifiers import SVC
+from qpsvm.plot.margins import boundary
+from qpsvm.plot.points import Points, draw_classes, ring
+from qpsvm.plot.style import GREY, INK, axes, colour, legend_below
+from qpsvm.problems import NotSeparableError
+
+
+def hulls(X: Any, y: Any, *, equal: bool | None = None, ax: Axes | None = None) -> Axes:
+    """Draw the convex hulls of two classes in the plane, and what they say about a hard margin.
+
+    If they overlap, the picture has the witness of `NotSeparableError`: a point in both, joined to the
+    rows that it is a weighted mean of. Otherwise it has their nearest points, and the boundary between.
+    """
+    points = Points.of(X, y, 2, "Pass two of its columns.")
+    X, classes = points.X, points.two_classes()
+    members = [points.y == label for label in classes]
+    try:
+        model = SVC(kernel="linear", C=math.inf).fit(X, members[1])
+        weights = model.alpha_ / (model.alpha_.sum() / 2)
+    except NotSeparableError as error:
+        model, weights = None, error.witness
+    means = np.array([weights[rows] @ X[rows] for rows in members])
+
+    ax = axes(ax)
+    points.frame(ax, equal)
+    draw_classes(ax, X, points.y, classes)
+    for index, rows in enumerate(members):
+        ax.fill(*_hull(X[rows]).T, facecolor=(colour(index), 0.2), edgecolor=colour(index))
+    used = weights > 0
+    ring(ax, X, used, "row, with its weight")
+    for row, weight in zip(X[used][:12], weights[used], strict=False):  # more would hide each other
+        ax.annotate(f"{weight:.2g}", row, (7, 7), textcoords="offset points", fontsize="small")
+    if model is None:
+        spokes = [(row, means[0]) for row in X[used]]
+        ax.add_collection(LineCollection(spokes, colors=INK, linewidths=0.7, linestyles=":"), autolim=False)
+        ax.plot(*means[0], "*", color=INK, markersize=13, zorder=5, label="witness, in both hulls")
+    else:
+        gap = means[1] - means[0]
+        label = f"nearest points, {np.linalg.norm(gap):.3g} apart"
+        ax.plot(*means.T, ".:", color=INK, zorder=5, label=label)
+        middle = means.mean(axis=0)
+        along = middle + np.array([-gap[1], gap[0]]) / np.linalg.norm(gap) * np.ptp(X, axis=0).max()
+        ax.axline(tuple(middle), tuple(along), color=INK, linewidth=1.6, label="boundary")
+    legend_below(ax)
+    return ax
+
+
+def _hull(X: np.ndarray) -> np.ndarray:
+    """The corners in order. Joggling lets Qhull take rows that lie on one line."""
+    X = np.unique(X, axis=0)
+    if len(X) <= 3:
+        return X
+    size = np.ptp(X, axis=0)
+    return X[ConvexHull((X - X[0]) / np.where(size > 0, size, 1), qhull_options="QJ").vertices]
+
+
+def lift(X: Any, y: Any, *, C: float = math.inf, equal: bool | None = None, ax: Axes | None = None) -> Axes:
+    """Lift one feature x to (x, x²), and draw the linear SVM of the lifted rows.
+
+    The boundary cuts the parabola at most twice, so back on the line one class gets an interval. The
+    default is the hard margin, which raises `NotSeparableError` if no interval will do.
+    """
+    points = Points.of(X, y, 1, "Pass one of its columns.")
+    x, classes = points.X[:, 0], points.two_classes()
+    lifted = np.column_stack([x, x**2])
+    model = SVC(kernel="linear", C=C).fit(lifted, points.y)
+    ax = boundary(model, lifted, points.y, equal=equal, legend=False, ax=ax)
+
+    line, floor = np.linspace(*ax.get_xlim(), 200), ax.get_ylim()[0]
+    ax.plot(line, line**2, color=GREY, linewidth=0.9, label="(x, x²)")
+    ax.vlines(x, floor, x**2, color=GREY, linewidth=0.6, linestyles=":")
+    # The rows as they were lie along the bottom edge, which is coloured by the prediction.
+    for index, label in enumerate(classes):
+        theirs = model.predict(np.column_stack([line, line**2])) == label
+        edge = {"color": colour(index), "clip_on": False, "zorder": 5}
+        ax.plot(line, np.where(theirs, floor, np.nan), linewidth=3, solid_capstyle="butt", **edge)
+        own = x[points.y == label]
+        ax.plot(own, np.full(len(own), floor), "os"[index], markeredgecolor="white", **edge)
+    name = points.axis_label(0)
+    ax.set(xlabel=name, ylabel="$x^2$" if points.names is None else f"({name})²")
+    legend_below(ax, 3)
+    return ax

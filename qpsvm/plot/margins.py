@@ -1,0 +1,165 @@
+"""A classifier in the plane: its boundary, its margins, and what each row contributes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from scipy.spatial import KDTree
+from sklearn.base import is_regressor
+from sklearn.utils.validation import check_is_fitted
+
+from qpsvm.plot.points import (
+    MANY_ROWS,
+    Points,
+    dots,
+    draw_classes,
+    final_step,
+    mark_cases,
+    ring,
+    support_rows,
+)
+from qpsvm.plot.style import BLUE, INK, ORANGE, RED, axes, colour, legend_below
+from qpsvm.runtime.checks import check_number
+
+
+def boundary(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    slacks: bool = True,
+    equal: bool | None = None,
+    resolution: int = 200,
+    legend: bool = True,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a fitted model of two features: the boundary f = 0, the margins f = ±1, and the rows.
+
+    `model` is a classifier or a one-class model, alone or in a pipeline or search; or else a function
+    from rows to f. If X is what an SVM was fitted to, its rows are marked by KKT case. With more than two
+    classes, the picture has each class's region.
+
+    `slacks` joins each row that falls short of its margin to the nearest point of that margin. The axes
+    are `equal`, so that distances and right angles are true, unless one feature's range is over 15 times
+    the other's. `resolution` is the number of places along each axis at which f is computed.
+    """
+    points = Points.of(X, y, 2, "Fit the model to two columns, or see lift for one.")
+    check_number("resolution", resolution, at_least=2, at_most=2000, whole=True)
+    classes = _classes(model, points)
+    ax = axes(ax)
+    window = points.frame(ax, equal)
+    grid = np.stack(np.meshgrid(*np.linspace(*window, resolution).T), axis=-1)
+    if classes is not None and len(classes) > 2:
+        _several_classes(ax, model, points, classes, grid)
+    else:
+        _one_function(ax, model, points, classes, grid, slacks)
+    if legend:
+        legend_below(ax, 3)
+    return ax
+
+
+def _classes(model: Any, points: Points) -> np.ndarray | None:
+    """The model's classes, or None if it is a one-class model."""
+    if not hasattr(model, "fit") and callable(model):
+        return None if points.y is None else points.two_classes()
+    check_is_fitted(model)
+    if is_regressor(model):
+        raise ValueError("A regression has no boundary. Draw it with tube, or predicted_against_observed.")
+    classes = getattr(model, "classes_", None)
+    if classes is not None and points.y is None:
+        raise ValueError("A classifier's picture needs each row's label. Pass y too.")
+    return classes
+
+
+def _several_classes(ax: Axes, model: Any, points: Points, classes: np.ndarray, grid: np.ndarray) -> None:
+    draw_classes(ax, points.X, points.y, classes)
+    predicted = model.predict(points.like_X(grid.reshape(-1, 2))).reshape(grid.shape[:2])
+    for index, label in enumerate(classes):
+        region = (grid[..., 0], grid[..., 1], (predicted == label).astype(float))
+        ax.contourf(*region, [0.5, 1.5], colors=[colour(index)], alpha=0.18)
+        ax.contour(*region, [0.5], colors=INK, linewidths=0.6)
+    if (support := support_rows(model, points.like_X(points.X))) is not None:
+        ring(ax, points.X, support, "support vector", linewidths=0.6)
+
+
+def _one_function(
+    ax: Axes, model: Any, points: Points, classes: np.ndarray | None, grid: np.ndarray, slacks: bool
+) -> None:
+    X, svm, f = points.X, final_step(model), _function(model, points)
+    surface = grid[..., 0], grid[..., 1], f(grid.reshape(-1, 2)).reshape(grid.shape[:2])
+    top = np.abs(surface[2]).max() + 2
+    is_svm = hasattr(svm, "support_vectors_") or "SVC" in type(svm).__name__ or not hasattr(svm, "fit")
+
+    # Row i's constraint is sign[i] f(x) ≥ sign[i] goal[i].
+    if classes is None:
+        sign, goal = np.ones(len(X)), np.zeros(len(X))
+        dots(ax, X, 0, "row", len(X))
+        ax.contourf(*surface, [0, top], colors=[BLUE], alpha=0.15)
+    else:
+        sign = goal = np.where(points.y == classes[1], 1.0, -1.0)
+        draw_classes(ax, X, points.y, classes)
+        ax.contourf(*surface, [-top, 0, top], colors=[BLUE, ORANGE], alpha=0.09)
+        if is_svm:
+            ax.contourf(*surface, [-top, -1], colors=[BLUE], alpha=0.12)
+            ax.contourf(*surface, [1, top], colors=[ORANGE], alpha=0.12)
+    curves = {0.0: _level(ax, surface, 0, "boundary, f = 0", linewidth=1.6)}
+    if not is_svm:
+        return
+    if classes is not None:
+        curves[-1.0] = _level(ax, surface, -1, "", linewidth=0.9, linestyle="--")
+        curves[1.0] = _level(ax, surface, 1, "margins, f = ±1", linewidth=0.9, linestyle="--")
+
+    values = f(X)
+    shortfall = sign * (goal - values)
+    if type(svm).__name__ == "LSSVC":  # its constraints are equalities
+        shortfall = np.abs(shortfall)
+    # Other libraries' models meet their constraints only to about 1e-3.
+    short = shortfall > (1e-6 if hasattr(svm, "certificate_") else 2e-3)
+    if (support := support_rows(model, points.like_X(X))) is not None:
+        mark_cases(ax, X, support, short, model)
+    if slacks and short.any():
+        ends = _nearest_on_level(X[short], values[short], goal[short], grid, surface[2], curves)
+        segments = [pair for pair in np.stack([X[short], ends], axis=1) if np.isfinite(pair).all()]
+        lines = LineCollection(segments, colors=RED, linewidths=0.9, label="slack" if segments else "")
+        lines.set(rasterized=len(X) > MANY_ROWS, alpha=1 if len(segments) < 200 else 0.25)
+        ax.add_collection(lines, autolim=False)
+
+
+def _function(model: Any, points: Points) -> Callable[[np.ndarray], np.ndarray]:
+    if hasattr(model, "decision_function"):
+        return lambda rows: np.ravel(model.decision_function(points.like_X(rows)))
+    if hasattr(model, "predict_proba"):
+        return lambda rows: model.predict_proba(points.like_X(rows))[:, 1] - 0.5
+    if not callable(model):
+        raise ValueError(f"{type(model).__name__} has no decision_function. Pass a function from rows to f.")
+    return lambda rows: np.ravel(model(rows))
+
+
+def _level(ax: Axes, surface: Any, level: float, label: str, linewidth: float, linestyle: str = "-") -> Any:
+    """Draw the curve f = level, and return its vertices."""
+    curve = ax.contour(*surface, [level], colors=INK, linewidths=linewidth, linestyles=linestyle)
+    curve.set_gid(f"f={level}")
+    ax.plot([], [], color=INK, linewidth=linewidth, linestyle=linestyle, label=label)  # for the legend
+    return curve.get_paths()[0].vertices
+
+
+def _nearest_on_level(
+    X: np.ndarray,
+    f: np.ndarray,
+    goal: np.ndarray,
+    grid: np.ndarray,
+    surface: np.ndarray,
+    curves: dict[float, Any],
+) -> np.ndarray:
+    """The point nearest to each row at which f = goal; NaN if the picture holds no such point."""
+    corner = surface[0, 0]
+    w = np.array([surface[0, -1] - corner, surface[-1, 0] - corner]) / (grid[-1, -1] - grid[0, 0])
+    if np.abs(corner + (grid - grid[0, 0]) @ w - surface).max() < 1e-7 * np.ptp(surface):  # f is linear
+        return X + np.outer(goal - f, w) / (w @ w)
+    ends = np.full(X.shape, np.nan)
+    for level, vertices in curves.items():
+        if len(vertices) and (goal == level).any():
+            ends[goal == level] = vertices[KDTree(vertices).query(X[goal == level])[1]]
+    return ends
