@@ -20,6 +20,7 @@ from qpsvm.io.text import quoted
 COMMANDS = {
     "check": "solve by the primal, the dual and SMO, and see whether they agree",
     "scale": "scale each feature to a range, as svm-scale does",
+    "derive": "write the derivation of an SVM, with your numbers in it",
 }
 
 

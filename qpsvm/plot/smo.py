@@ -56,7 +56,7 @@ def smo_step(trace: Any, step: int = 1, *, ax: Axes | None = None) -> Axes:
         ylabel=_symbol(move.pair[1]),
         title=f"Step {step}: η = {move.curvature:.4g}, {'clipped' if move.clipped else 'not clipped'}",
     )
-    legend(ax)
+    _legend_below(ax)
     return ax
 
 
@@ -74,20 +74,21 @@ def smo_progress(trace: Any, step: int | None = None, *, ax: Axes | None = None)
 
     ax, steps = axes(ax), np.arange(last + 1)
     primal, dual, dots = primal[: last + 1], dual[: last + 1], 5 if total <= 60 else 0
-    ax.fill_between(steps, dual, np.minimum(primal, top + 10 * depth), color="#EEEEEE", label="gap")
+    best, ceiling = np.minimum.accumulate(primal), top + 0.08 * depth  # SMO improves only the dual
+    ax.fill_between(steps, dual, best, color="#EEEEEE")
     ax.axhline(optimum, color=GREY, ls=":", label=f"optimum {optimum:.5g}")
-    ax.plot(steps, primal, "s--", color=ORANGE, ms=dots, label="primal, an upper bound")
-    ax.plot(steps, dual, "o-", color=BLUE, ms=dots, label="dual, a lower bound")
-    ceiling = top + 0.08 * depth
+    ax.plot(steps, dual, "o-", color=BLUE, ms=dots, label="dual")
+    ax.plot(steps, primal, "s", color=ORANGE, ms=dots or 1.5, label="primal")
+    ax.plot(steps, best, "--", color=ORANGE, label="lowest primal so far")
     if dots and (above := steps[primal > ceiling]).size:
-        ax.plot(above, [top] * len(above), "^", color=ORANGE, mfc="white", label="primal, off the scale")
+        ax.plot(above, [top] * len(above), "^", color=ORANGE, mfc="white", label="primal off the scale")
     width = max(total, 1)
     ax.set(xlim=(-0.04 * width, 1.04 * width), ylim=(bottom - 0.08 * depth, ceiling))
     gap = proofs[last].gap
     title = f"Relative gap {gap:.2g}" if math.isfinite(gap) else "No primal bound: not yet separated"
     ax.set(xlabel="step", ylabel="objective", title=title)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    legend(ax, loc="lower right")
+    _legend_below(ax)
     return ax
 
 
@@ -103,9 +104,9 @@ def smo_animation(trace: Any, *, interval: float = 1200, figure: Figure | None =
     if figure is None:
         import matplotlib.pyplot as plt
 
-        figure = plt.figure(figsize=(12, 4))
+        figure = plt.figure(figsize=(12, 4.6))
     # A fixed layout keeps the panels still from frame to frame.
-    margins = {"left": 0.06, "right": 0.98, "bottom": 0.14, "top": 0.9, "wspace": 0.3}
+    margins = {"left": 0.06, "right": 0.98, "bottom": 0.27, "top": 0.92, "wspace": 0.3}
     panels = figure.subplots(1, 3, gridspec_kw=margins)
 
     def draw(step: int) -> tuple[()]:
@@ -115,6 +116,11 @@ def smo_animation(trace: Any, *, interval: float = 1200, figure: Figure | None =
         return ()
 
     return FuncAnimation(figure, draw, frames=range(1, len(trace.steps) + 1), interval=interval)
+
+
+def _legend_below(ax: Axes) -> None:
+    """Inside the axes it would hide some step of some trace."""
+    legend(ax, loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2, frameon=False)
 
 
 def _symbol(name: int | str) -> str:
@@ -154,6 +160,8 @@ def _model(trace: Any, step: int, *, ax: Axes) -> None:
         for index, side in enumerate(sides):
             label = literal(lesson.classes[index]) if lesson.classes else None
             ax.scatter(*spots[side].T, color=colour(index), marker=marker(index), label=label, zorder=3)
-    ax.scatter(*spots[rows].T, s=220, fc="none", ec=GREEN, lw=2, label="this step's pair", zorder=4)
+    ax.scatter(
+        spots[rows, 0], spots[rows, 1], s=220, fc="none", ec=GREEN, lw=2, label="this step's pair", zorder=4
+    )
     ax.set_title(f"After the step on {_symbol(move.pair[0])} and {_symbol(move.pair[1])}")
-    legend(ax)
+    _legend_below(ax)

@@ -7,6 +7,7 @@ import numpy as np
 
 from qpsvm.estimators.formulate import plan_of
 from qpsvm.estimators.plan import Plan
+from qpsvm.kernels.gram import Precomputed
 from qpsvm.problems import Classification, Problem
 
 
@@ -17,6 +18,10 @@ class Lesson:
     numbers: np.ndarray  # of the problem's rows, counted from 1 among the rows as given
     classes: tuple[Any, ...]  # the labels written as −1 and +1; empty without classes
     feature_names: tuple[str, ...]  # empty if the columns have none
+
+    @property
+    def precomputed(self) -> bool:
+        return isinstance(self.plan.kernel, Precomputed)
 
 
 def lesson_of(

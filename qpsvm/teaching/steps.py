@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.kernels.gram import Precomputed
 from qpsvm.kernels.rows import dense
 from qpsvm.problems import HardMargin, Solution
 from qpsvm.runtime.checks import check_number
@@ -81,9 +80,8 @@ class Trace:
     @property
     def points(self) -> np.ndarray | None:
         """The rows, if they have one or two coordinates and so can be drawn."""
-        gram = self.lesson.problem.gram
-        drawable = not isinstance(self.lesson.plan.kernel, Precomputed) and gram.X.shape[1] <= 2
-        return dense(self.lesson.plan.data.X[self.lesson.numbers - 1]) if drawable else None
+        X = self.lesson.plan.data.X
+        return None if self.lesson.precomputed or X.shape[1] > 2 else dense(X[self.lesson.numbers - 1])
 
     def decision_function(self, X: Any, step: int) -> np.ndarray:
         """f(x) after so many steps."""
@@ -113,7 +111,8 @@ class Trace:
             self.table(LONGEST_TABLE),
             "η is the dual's curvature along the pair's line. The best αⱼ on that line is clipped to [L, H], "
             "and αᵢ follows. b (pair) puts the pair's free row on its margin; b (best) minimises the primal."
-            + _RESCALED * isinstance(self.lesson.problem, HardMargin),
+            + _RESCALED
+            * isinstance(self.lesson.problem, HardMargin),
             {
                 "optimal": f"Optimal after {count}: primal and dual meet at {_short(self.optimum)}.",
                 "out of pairs": f"The pairs given end {short}",

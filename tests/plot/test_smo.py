@@ -31,8 +31,8 @@ def test_the_clipped_step_stops_at_the_edge_of_the_box(trace):
 
 def test_the_bounds_meet(trace):
     drawn = lines(plot.smo_progress(trace, ax=Figure().subplots()))
-    assert_allclose(drawn["dual, a lower bound"][:, 1], [0, 2 / 13, 36 / 169, 1 / 4])
-    assert_allclose(drawn["primal, an upper bound"][-1], [3, 1 / 4])
+    assert_allclose(drawn["dual"][:, 1], [0, 2 / 13, 36 / 169, 1 / 4])
+    assert_allclose(drawn["primal"][-1], [3, 1 / 4])
 
 
 @pytest.mark.parametrize(

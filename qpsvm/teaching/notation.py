@@ -1,0 +1,86 @@
+"""Numbers and sums as they are written on a blackboard, in Unicode."""
+
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+SUBSCRIPTS = dict(zip("0123456789ij,", "₀₁₂₃₄₅₆₇₈₉ᵢⱼ,", strict=True))
+SUPERSCRIPTS = dict(zip("0123456789-()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁽⁾", strict=True))
+DIGITS = 6  # of a number that has to be rounded
+LONGEST_EXACT = 13  # digits, in a decimal or in both parts of a fraction
+
+Term = tuple[Any, str]  # a coefficient and what it multiplies
+GAP: Term = (1, "⋯")  # stands for the terms left out
+
+
+def sub(index: object) -> str:
+    return "".join(SUBSCRIPTS[character] for character in str(index))
+
+
+def sup(index: object) -> str:
+    return "".join(SUPERSCRIPTS[character] for character in str(index))
+
+
+def rounded(value: Any, digits: int = DIGITS) -> str:
+    mantissa, _, exponent = f"{float(value) + 0.0:.{digits}g}".partition("e")
+    return mantissa.replace("-", "−") + (f"×10{sup(int(exponent))}" if exponent else "")
+
+
+def _as_fraction(value: Any) -> str | None:
+    short = isinstance(value, Fraction | int) and abs(value.numerator) * value.denominator < 10**LONGEST_EXACT
+    return str(value).replace("-", "−") if short else None
+
+
+def _as_decimal(value: Any) -> str | None:
+    if not isinstance(value, Fraction):
+        return None
+    decimal = Decimal(f"{float(value):.{LONGEST_EXACT}g}")
+    return rounded(value, LONGEST_EXACT) if Fraction(decimal) == value else None
+
+
+def result(value: Any) -> str:
+    """A computed number: a fraction if it is exact and short, and otherwise a decimal."""
+    return _as_fraction(value) or given(value)
+
+
+def given(value: Any) -> str:
+    """A number from the data, where 0.62 reads better than 31/50."""
+    return _as_decimal(value) or _as_fraction(value) or rounded(value)
+
+
+def equals(value: Any, write: Any = result) -> str:
+    """The end of a calculation: "= 2", "= 1/4 = 0.25", "= 1/3 ≈ 0.333333" or "≈ 0.333333"."""
+    exact, decimal = _as_fraction(value), _as_decimal(value)
+    if exact is None or (write is given and decimal):
+        return f"= {decimal}" if decimal else f"≈ {rounded(value)}"
+    if "/" not in exact:
+        return f"= {exact}"
+    return f"= {exact} {'=' if decimal == rounded(value) else '≈'} {rounded(value)}"
+
+
+def factor(text: str) -> str:
+    """A number in brackets if it needs them inside a product."""
+    return f"({text})" if any(mark in text for mark in "−/×") else text
+
+
+def combination(terms: Iterable[Term], write: Any = given) -> str:
+    """The sum of the terms, as in "3α₁ − α₃ + 2". A constant has the symbol ""."""
+    text = ""
+    for coefficient, symbol in terms:
+        if coefficient:
+            size = write(abs(coefficient))
+            size = size if not symbol else "" if size == "1" else factor(size)
+            sign = (" − " if text else "−") if coefficient < 0 else " + " if text else ""
+            text += sign + size + symbol
+    return text or "0"
+
+
+def vector(entries: Iterable[str]) -> str:
+    entries = list(entries)
+    return entries[0] if len(entries) == 1 else f"({', '.join(entries)})"
+
+
+def abridged(items: Sequence[Any], most: int, gap: Any) -> list[Any]:
+    """All the items, or the first few, `gap` and the last."""
+    return list(items) if len(items) <= most else [*items[: most - 1], gap, items[-1]]

@@ -1,0 +1,328 @@
+"""The first half of a derivation: from the data to the dual.
+
+Each function gives one section: the general step, and then the same step with the user's numbers.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+
+from qpsvm.teaching import feature_space
+from qpsvm.teaching.document import Block, Grid, Line, Literal, display, maths, program
+from qpsvm.teaching.notation import GAP, Term, abridged, combination, given, sub, vector
+from qpsvm.teaching.worked import Worked
+
+MOST_COLUMNS = 6
+MOST_EXPANDED = 5  # rows, for which the dual's double sum is written term by term
+
+
+def columns(s: Worked) -> list[Any]:
+    """The features that there is room for, with None for those left out."""
+    return [] if s.precomputed else abridged(range(s.d), max(MOST_COLUMNS, s.max_rows // 2), None)
+
+
+def coordinates(s: Worked, rows: Any) -> list[list[Any]]:
+    """These rows' values in `columns(s)`."""
+    wanted = columns(s)
+    values = s.points(rows, [k or 0 for k in wanted]) if wanted else [[]] * len(rows)
+    return [[None if k is None else x for k, x in zip(wanted, row, strict=True)] for row in values]
+
+
+def cells(values: list[Any]) -> list[str]:
+    return [maths("⋯" if value is None else given(value)) for value in values]
+
+
+def column_heads(s: Worked) -> list[str]:
+    return [maths("⋯" if k is None else s.coordinate(k)) for k in columns(s)]
+
+
+def row_table(s: Worked, headers: list[str], rows: Any, name: str, words: int = 0) -> Grid:
+    """A line for each row shown, after its number. The last `words` columns are flush left."""
+    lines = ([str(s.number(i)), *row] for i, row in zip(s.shown, rows, strict=True))
+    align = "r" * (1 + len(headers) - words) + "l" * words
+    return Grid(["row $i$", *headers], list(lines), align, name)
+
+
+def row_sum(s: Worked, coefficients: Any, letter: str) -> str:
+    """Σ coefficient × letter over the rows, given the coefficients of those shown."""
+    terms = [(value, s.name(letter, i)) for value, i in zip(coefficients, s.shown, strict=True)]
+    return combination(_and_the_rest(s, terms))
+
+
+def _and_the_rest(s: Worked, terms: list[Term]) -> list[Term]:
+    return terms + [GAP] * (len(s.shown) < s.n)
+
+
+def _per_row(s: Worked, lines: list[Line]) -> list[Line]:
+    hidden = s.n - len(s.shown)
+    return lines + [Line("⋮", note=f"{hidden:,} more")] * (hidden > 0)
+
+
+def cost(s: Worked) -> str:
+    return "C" if s.uniform else "Cᵢ"
+
+
+def beta(s: Worked) -> str:
+    """Row i's coefficient in w."""
+    return "βᵢ" if s.regression else "αᵢyᵢ"
+
+
+def unknown(s: Worked) -> tuple[str, np.ndarray]:
+    """The letter that w is written in, and the sign that each row's has there."""
+    return ("β", np.ones(s.n, dtype=int)) if s.regression else ("α", s.y)
+
+
+def penalty(s: Worked) -> str:
+    slack = "(ξᵢ + ξᵢ*)" if s.regression else "ξᵢ"
+    return "" if s.hard else f" + C Σᵢ {slack}" if s.uniform else f" + Σᵢ Cᵢ{slack}"
+
+
+def linear_part(s: Worked) -> str:
+    """Of the dual's objective."""
+    return "Σᵢ yᵢβᵢ − ε Σᵢ (αᵢ + αᵢ*)" if s.regression else "Σᵢ αᵢ"
+
+
+def data(s: Worked) -> Iterator[Block]:
+    lesson, counts = (
+        s.lesson,
+        f"{s.n:,} rows" + f" with {s.d:,} feature{'s' * (s.d > 1)}" * (not s.precomputed),
+    )
+    settings = [maths(f"C = {given(s.cost(0))}")] if s.uniform and not s.hard else []
+    settings += [maths(f"ε = {given(s.epsilon)}")] * s.regression
+    yield (
+        f"There are {counts}. Row $i$, counting from 1, is a point $xᵢ$ with "
+        + ("a target $yᵢ$." if s.regression else "a label $yᵢ = ±1$.")
+        + f" We take {' and '.join(settings)}." * bool(settings)
+        + " The weights give each row its own cost $Cᵢ$." * (not s.uniform)
+        + " Rows of weight 0 are left out." * (s.n < len(lesson.plan.data.y))
+        + f" Tables and sums show {len(s.shown)} rows, with some of every kind." * (len(s.shown) < s.n)
+    )
+    legend = [[maths(s.coordinate(k)), Literal(lesson.feature_names[k])] for k in _named_columns(s)]
+    if lesson.classes and lesson.classes != (-1, 1):
+        labels = [f"{c:g}" if isinstance(c, float) and abs(c) < 1e6 else c for c in lesson.classes]
+        legend += [["$y = −1$", Literal(labels[0])], ["$y = +1$", Literal(labels[1])]]
+    if legend:
+        yield Grid(["symbol", "stands for"], legend, "ll")
+    rows = [
+        cells([*point, s.y[i], *([] if s.uniform else [s.cost(i)])])
+        for i, point in zip(s.shown, coordinates(s, s.shown), strict=True)
+    ]
+    yield row_table(s, [*column_heads(s), "$yᵢ$", *["$Cᵢ$"] * (not s.uniform)], rows, "data")
+    yield (
+        "The arithmetic is exact. A fraction too long to read is printed to six digits."
+        if s.exact
+        else "The arithmetic is in floating point, and results are printed to six digits."
+    )
+
+
+def _named_columns(s: Worked) -> list[int]:
+    return [k for k in columns(s) if k is not None and s.lesson.feature_names not in ((), ("x",))]
+
+
+def kernel(s: Worked) -> Iterator[Block]:
+    yield (
+        "The model is linear, not in $x$, but in features $φ(x)$. We shall need only their inner products, "
+        "which the kernel gives without forming them:"
+    )
+    formula = feature_space.formula(s.kernel)
+    yield display("k(x, z) = φ(x)·φ(z)" + f" = {formula}" * bool(formula))
+    if not formula:
+        source = "the matrix that was passed" if s.precomputed else Literal(repr(s.kernel))
+        yield Grid(["symbol", "stands for"], [["$k$", source]], "ll")
+    if terms := feature_space.monomials(s):
+        yield "Here they are few enough to write down. Multiply out the kernel to check that"
+        yield display(feature_space.feature_map(terms))
+    yield (
+        "Such a $φ$ exists exactly when every matrix of the kernel's values is symmetric and positive "
+        "semidefinite."
+        + " This kernel does not promise that, so its matrix on these rows is tested."
+        * (s.lesson.problem.gram.spectrum.convexity == "tested")
+        + " No choice of it separates identical rows with opposite labels." * (not s.regression)
+    )
+
+
+def margin(s: Worked) -> Iterator[Block]:
+    f = f"f(x) = w·{s.phi('x')} + b"
+    if s.regression:
+        yield (
+            f"We predict $y$ by ${f}$, and ask for a flat function, one with a small $‖w‖$, that stays "
+            "within $ε$ of the targets. Errors inside this tube are free. A target above it pays for its "
+            "distance $ξᵢ$ from the upper edge, and one below it for its distance $ξᵢ*$ from the lower edge:"
+        )
+        yield display("ξᵢ = max(0, yᵢ − f(xᵢ) − ε),  ξᵢ* = max(0, f(xᵢ) − yᵢ − ε)")
+        return
+    yield (
+        f"We classify by the sign of ${f}$. The functional margin of row $i$ is $yᵢf(xᵢ)$: positive if the "
+        "row is on its own side of the boundary $f(x) = 0$, and negative if not. Dividing by $‖w‖$ turns it "
+        f"into a signed distance{' in feature space' * (not s.linear)}, the geometric margin."
+    )
+    yield (
+        "Doubling $w$ and $b$ doubles every functional margin but moves nothing, so we are free to fix the "
+        "scale: ask for $yᵢf(xᵢ) ≥ 1$. The band between $f(x) = −1$ and $f(x) = 1$ is then clear of rows, "
+        "and its width is $2/‖w‖$. The widest band has the smallest $‖w‖$, and so the smallest $½‖w‖²$, "
+        "which is easier to differentiate. Distances depend on the features' units, and so does the answer."
+    )
+    if not s.hard:
+        yield (
+            "Classes may overlap, so a row may fall short at a price. Its slack is the hinge loss "
+            "$ξᵢ = max(0, 1 − yᵢf(xᵢ))$: up to 1 inside the band on its own side, and above 1 on the wrong "
+            "side."
+        )
+
+
+def primal(s: Worked) -> Iterator[Block]:
+    f = f"w·{s.phi('xᵢ')} + b"
+    if s.regression:
+        general = [f"yᵢ − ({f}) ≤ ε + ξᵢ", f"({f}) − yᵢ ≤ ε + ξᵢ*", "ξᵢ ≥ 0,  ξᵢ* ≥ 0"]
+    else:
+        general = [f"yᵢ({f}) ≥ 1"] if s.hard else [f"yᵢ({f}) ≥ 1 − ξᵢ", "ξᵢ ≥ 0"]
+    yield f"The unknowns are {'$w$ and $b$' if s.hard else '$w$, $b$ and the slacks'}. For every row $i$:"
+    yield program("minimise", "½‖w‖²" + penalty(s), general)
+    yield (
+        "The objective is a convex quadratic and the constraints are linear, so a local minimum is global."
+        + (
+            " A larger $C$ makes slack dearer and follows the training rows more closely: less bias, more "
+            "variance."
+        )
+        * (not s.hard)
+        + " With our numbers:"
+    )
+    weights = [None if k is None else "w" + sub(k + 1) for k in columns(s)]
+    squares = " + ".join(f"{w}²" if w else "⋯" for w in weights)
+    objective = "½‖w‖²" if not s.linear else f"½({squares})" if s.d > 1 else f"½{squares}"
+    slacks = {
+        i: f"({s.name('ξ', i)} + {s.name('ξ*', i)})" if s.regression else s.name("ξ", i) for i in s.shown
+    }
+    if not s.hard and s.uniform:
+        total = combination(_and_the_rest(s, [(1, slack.strip("()")) for slack in slacks.values()]))
+        objective += " + " + combination([(s.cost(0), f"({total})")])
+    elif not s.hard:
+        objective += " + " + combination(_and_the_rest(s, [(s.cost(i), slacks[i]) for i in s.shown]))
+
+    lines = []
+    for i, point in zip(s.shown, coordinates(s, s.shown), strict=True):
+        terms = [(x, w) if w else GAP for x, w in zip(point, weights, strict=True)]
+        f = combination([*(terms if s.linear else [(1, f"w·φ({s.name('x', i)})")]), (1, "b")])
+        note = f"row {s.number(i)}"
+        if s.regression:
+            room = [combination([(s.epsilon, ""), (1, s.name(xi, i))]) for xi in ("ξ", "ξ*")]
+            lines.append(Line(f"{given(s.y[i])} − ({f}) ≤ {room[0]}", note=note))
+            lines.append(Line(f"{combination([(1, f'({f})'), (-s.y[i], '')])} ≤ {room[1]}"))
+        else:
+            left = f if s.y[i] > 0 else f"−({f})"
+            lines.append(Line(f"{left} ≥ 1" + f" − {slacks[i]}" * (not s.hard), note=note))
+    signs = [] if s.hard else [Line(general[-1], note="every row")]
+    yield program("minimise", objective, [*_per_row(s, lines), *signs], "primal")
+
+
+def lagrangian(s: Worked) -> Iterator[Block]:
+    f = f"w·{s.phi('xᵢ')} + b"
+    if s.regression:
+        prices = "$αᵢ$ and $αᵢ*$ for the tube's two edges, $μᵢ$ and $μᵢ*$ for the slacks' signs"
+        terms = [f"αᵢ(ε + ξᵢ − yᵢ + {f})", f"αᵢ*(ε + ξᵢ* + yᵢ − ({f}))", "(μᵢξᵢ + μᵢ*ξᵢ*)"]
+    elif s.hard:
+        prices, terms = "$αᵢ$ for row $i$", [f"αᵢ(yᵢ({f}) − 1)"]
+    else:
+        prices, terms = "$αᵢ$ for the margin, $μᵢ$ for the slack's sign", [f"αᵢ(yᵢ({f}) − 1 + ξᵢ)", "μᵢξᵢ"]
+    yield (
+        f"Give each constraint a multiplier, a price that may not be negative: {prices}. Write the "
+        "constraint as something that must be at least 0, and subtract price times that from the objective:"
+    )
+    yield display(f"L = ½‖w‖²{penalty(s)}" + "".join(f" − Σᵢ {term}" for term in terms))
+    yield (
+        "At a feasible point nothing subtracted is negative, so $L$ is at most the objective. Whatever the "
+        "prices, then, the minimum of $L$ is a lower bound on the optimum. This is weak duality. We now find "
+        "that minimum, and then the prices that make it highest."
+    )
+
+
+def stationarity(s: Worked) -> Iterator[Block]:
+    x, C = s.phi("xᵢ"), cost(s)
+    short = " Write $βᵢ = αᵢ − αᵢ*$." * s.regression
+    yield f"$L$ is convex in the primal's unknowns, so it is least where its derivatives vanish.{short}"
+    lines = [
+        f"∂L/∂w = w − Σᵢ {beta(s)}{x} = 0  ⇒  w = Σᵢ {beta(s)}{x}",
+        f"∂L/∂b = −Σᵢ {beta(s)} = 0  ⇒  Σᵢ {beta(s)} = 0",
+    ]
+    for star in ["", "*"][: 0 if s.hard else 1 + s.regression]:
+        lines.append(f"∂L/∂ξᵢ{star} = {C} − αᵢ{star} − μᵢ{star} = 0  ⇒  αᵢ{star} = {C} − μᵢ{star} ≤ {C}")
+    yield display(*lines)
+    yield (
+        "The first line makes $w$ a combination of the training rows. The others restrict the prices: $L$ is "
+        f"linear in $b${' and the slacks' * (not s.hard)}, and would fall without end along any slope. "
+        "With our numbers:"
+    )
+    letter, signs = unknown(s)
+    signs, lines = signs[s.shown], []
+    if s.linear:
+        for k, values in zip(columns(s), zip(*coordinates(s, s.shown), strict=True), strict=True):
+            lines.append("⋮" if k is None else f"w{sub(k + 1)} = {row_sum(s, signs * values, letter)}")
+    else:
+        terms = [
+            (sign, f"{s.name(letter, i)}φ({s.name('x', i)})") for sign, i in zip(signs, s.shown, strict=True)
+        ]
+        lines.append(f"w = {combination(_and_the_rest(s, terms))}")
+    yield display(*lines, f"{row_sum(s, signs, letter)} = 0", name="stationarity")
+
+
+def _box(s: Worked, C: str) -> str:
+    return "αᵢ ≥ 0" if s.hard else f"0 ≤ αᵢ ≤ {C}" + f",  0 ≤ αᵢ* ≤ {C}" * s.regression
+
+
+def dual(s: Worked) -> Iterator[Block]:
+    x, C, products = s.phi("xᵢ"), cost(s), "βᵢβⱼ" if s.regression else "αᵢαⱼyᵢyⱼ"
+    slack = "" if s.hard else f" + Σᵢ ({C} − αᵢ − μᵢ)ξᵢ" + f" + Σᵢ ({C} − αᵢ* − μᵢ*)ξᵢ*" * s.regression
+    yield "Collect the terms of $L$ by unknown, and use what we have just found:"
+    yield display(
+        f"L = {linear_part(s)} + ½‖w‖² − w·Σᵢ {beta(s)}{x} − b Σᵢ {beta(s)}{slack}",
+        Line(f"  = {linear_part(s)} + ½‖w‖² − w·w", note="by stationarity"),
+        f"  = {linear_part(s)} − ½‖w‖²",
+    )
+    yield (
+        f"Last, $‖w‖² = Σᵢ Σⱼ {products}Kᵢⱼ$ with "
+        f"$Kᵢⱼ = {x}·{s.phi('xⱼ')}{' = k(xᵢ, xⱼ)' * (not s.linear)}$. "
+        "Only the multipliers are left, and the best lower bound is the dual problem:"
+    )
+    constraints = [f"Σᵢ {beta(s)} = 0", _box(s, C), *["βᵢ = αᵢ − αᵢ*"] * s.regression]
+    yield program("maximise", f"{linear_part(s)} − ½ Σᵢ Σⱼ {products}Kᵢⱼ", constraints)
+
+
+def gram(s: Worked) -> Iterator[Block]:
+    example = feature_space.worked_entry(s, s.shown[0], s.shown[min(1, len(s.shown) - 1)])
+    yield (
+        "The points enter the dual only through the matrix $K$ of their inner products"
+        + (". That is why a kernel can take their place." if s.linear else ", so $φ$ is never needed.")
+        + " For example," * bool(example)
+    )
+    if example:
+        yield display(example)
+    K = s.K(s.shown, s.shown)
+    yield row_table(s, [maths(f"j = {s.number(j)}") for j in s.shown], map(cells, K), "gram")
+
+    (letter, signs), ones = unknown(s), [1] * len(s.shown)
+    signs, lines = signs[s.shown], []
+    if s.n <= min(MOST_EXPANDED, s.max_rows):
+        yield "With our numbers, and each product of two different unknowns counted twice, the dual is:"
+        terms = []
+        for i, j in combinations_with_replacement(range(s.n), 2):
+            symbol = s.name(letter, i) + ("²" if i == j else s.name(letter, j))
+            terms.append(((1 if i == j else 2) * signs[i] * signs[j] * K[i, j], symbol))
+        square = f"({combination(terms)})"
+    else:
+        yield "With this $K$, the dual is:"
+        square = " Σᵢ Σⱼ βᵢβⱼKᵢⱼ"
+        if not s.regression:
+            named = [combination([(sign, s.name("α", i))]) for sign, i in zip(signs, s.shown, strict=True)]
+            lines.append(Line(f"β = {vector(s.with_gaps(named, '⋯'))}", "where"))
+    if s.regression:
+        objective = row_sum(s, s.y[s.shown], "β")
+        objective += f" − {combination([(s.epsilon, ' Σᵢ (αᵢ + αᵢ*)')]).strip()}" * bool(s.epsilon)
+        lines.append(Line("βᵢ = αᵢ − αᵢ*", "where"))
+    else:
+        objective = row_sum(s, ones, "α")
+    box = Line(_box(s, given(s.cost(0)) if s.uniform and not s.hard else "Cᵢ"), note="every row")
+    yield program(
+        "maximise", f"{objective} − ½{square}", [f"{row_sum(s, signs, letter)} = 0", box, *lines], "dual"
+    )

@@ -1,0 +1,160 @@
+"""The numbers of a derivation: in fractions where the problem is small and rational, otherwise floats."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from itertools import chain, pairwise, zip_longest
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from qpsvm import kernels
+from qpsvm.kernels.rows import dense
+from qpsvm.problems import Classification, HardMargin, Regression
+from qpsvm.solvers.options import SolverOptions
+from qpsvm.solvers.rational_matrices import exact_gram, fraction, rational, rationals
+from qpsvm.solvers.solve import solve
+from qpsvm.teaching.lesson import Lesson
+from qpsvm.teaching.notation import sub, sup
+from qpsvm.verification.exact import ExactSolution
+
+MOST_EXACT_ROWS = 100  # beyond these, fractions are slow to find and too long to print
+MOST_EXACT_FEATURES = 100
+
+
+def as_written(values: Any) -> Any:
+    """Fractions that read as the floats do: 0.62 is 31/50."""
+    return np.frompyfunc(lambda value: fraction(rational(value)), 1, 1)(values)
+
+
+def suits_fractions(lesson: Lesson) -> bool:
+    X, kernel = lesson.plan.data.X, lesson.plan.kernel
+    if X.shape[0] > MOST_EXACT_ROWS or X.shape[1] > MOST_EXACT_FEATURES:
+        return False
+    if lesson.precomputed:  # one typed in, not one computed in floats
+        return bool((dense(X) == dense(X).round(6)).all())
+    return exact_gram(kernel, rationals(np.ones((1, 1)))) is not None
+
+
+class Worked:
+    """A solved problem, f(x) = Σ beta[i] k(xᵢ, x) + b. Arrays have one entry per row of the problem."""
+
+    def __init__(self, lesson: Lesson, exact: ExactSolution | None, epsilon: Any, max_rows: int) -> None:
+        problem = lesson.problem
+        assert isinstance(problem, Classification | Regression)
+        self.lesson, self.exact, self.kernel, self.max_rows = lesson, exact, lesson.plan.kernel, max_rows
+        self.hard, self.regression = isinstance(problem, HardMargin), isinstance(problem, Regression)
+        self.linear, self.precomputed = type(self.kernel) is kernels.Linear, lesson.precomputed
+        self.kept, self.n, self.d = lesson.numbers - 1, len(lesson.numbers), lesson.plan.data.X.shape[1]
+        self.epsilon: Any = as_written(epsilon)
+        self.y, self.proved = as_written(problem.y), True
+        if exact is None:
+            self._solve_in_floats(problem)
+        else:
+            self._read(exact)
+        self.uniform = bool((self.C[0] == self.C).all())
+
+        # How far each row falls short of its margin, or sticks out of the tube; negative if it is clear.
+        self.shortfall = abs(self.y - self.f) - self.epsilon if self.regression else 1 - self.y * self.f
+        if exact is None:
+            self.shortfall = self._without_noise(self.shortfall.astype(float))
+        self.slack = np.maximum(self.shortfall, 0)
+        self.size = abs(self.beta)  # α, or whichever of α and α* is not zero
+        bound = np.zeros(self.n, bool) if self.hard else self.size == self.C
+        self.support, self.bound = np.flatnonzero(self.size), np.flatnonzero(bound)
+        self.free = np.setdiff1d(self.support, self.bound)
+        self.shown = self._choose_rows()
+
+    def _read(self, exact: ExactSolution) -> None:
+        def kept(values: Sequence[Fraction]) -> Any:
+            return np.array(values, dtype=object)[self.kept]
+
+        turn = 1 if self.regression or exact.y[self.kept[0]] == self.y[0] else -1  # see `positive`
+        self.y, self.beta, self.f = turn * kept(exact.y), turn * kept(exact.coef), turn * kept(exact.decision)
+        self.C: Any = np.full(self.n, np.inf) if exact.C is None else kept(exact.C)
+        self.w: Any = None if exact.w is None else turn * np.array(exact.w, dtype=object)
+        self.b: Any = turn * exact.b
+        self.norm2: Any = exact.norm2
+        self.b_is_unique = exact.intercept_interval[0] == exact.intercept_interval[1]
+
+    def _solve_in_floats(self, problem: Classification | Regression) -> None:
+        solution = solve(problem, SolverOptions())
+        self.certificate = proof = solution.certificate
+        self.proved = proof.optimal
+        if not self.proved:
+            message = f"The derivation's solution is not proved optimal: its gap is {proof.gap:.2g}."
+            warnings.warn(f"{message} Scale the features, or lower C.", ConvergenceWarning, stacklevel=4)
+        self._noise = 1e-10 * float(np.abs(solution.decision - solution.decision.mean()).max() + self.epsilon)
+        self.f, self.w, self.norm2 = solution.decision, solution.weights, solution.norm2
+        self.b = float(self._without_noise(solution.intercept))
+        self.b_is_unique = not self._without_noise(np.ptp(proof.intercept_interval))
+        # A multiplier within rounding of a bound is on it.
+        size = np.where(np.abs(solution.coef) > 1e-14 * np.abs(solution.coef).max(), np.abs(solution.coef), 0)
+        self.C = problem.C
+        self.beta = np.sign(solution.coef) * np.where(size > self.C * (1 - 1e-13), self.C, size)
+
+    def _without_noise(self, values: Any) -> Any:
+        return np.where(np.abs(values) > self._noise, values, 0.0)
+
+    def _choose_rows(self) -> np.ndarray:
+        """The rows that tables have room for: the first few of every class and KKT case."""
+        side = (self.y > self.f) if self.regression else (self.y > 0)
+        cases = self.free, self.bound, np.flatnonzero(self.size == 0)
+        groups = [case[side[case] == which][: self.max_rows] for case in cases for which in (False, True)]
+        in_turn = [row for row in chain(*zip_longest(*groups)) if row is not None]
+        return np.sort(in_turn[: self.max_rows])
+
+    def with_gaps(self, items: Iterable[Any], gap: Any) -> list[Any]:
+        """One item for each row shown, with `gap` wherever rows are left out."""
+        skips = [after - before > 1 for before, after in pairwise([-1, *self.shown, self.n])]
+        listed = [
+            each for item, skip in zip(items, skips, strict=False) for each in [gap] * int(skip) + [item]
+        ]
+        return listed + [gap] * int(skips[-1])
+
+    def number(self, row: Any) -> int:
+        return int(self.lesson.numbers[row])
+
+    def name(self, letter: str, row: Any) -> str:
+        """ "α₃" for ("α", 2), and "α₃*" for ("α*", 2)."""
+        return letter[0] + sub(self.number(row)) + letter[1:]
+
+    def coordinate(self, column: int) -> str:
+        return "x" if self.d == 1 else f"x{sup(f'({column + 1})')}"
+
+    def phi(self, point: str) -> str:
+        return point if self.linear else f"φ({point})"
+
+    def cost(self, row: Any) -> Any:
+        return as_written(self.C[row])
+
+    def rows(self, rows: Any) -> Any:
+        return self.lesson.plan.data.X[self.kept[rows]]
+
+    def points(self, rows: Any, columns: Any) -> Any:
+        """These entries of X, as fractions."""
+        if self.exact is not None and self.exact.X is not None:
+            return np.array(self.exact.X, dtype=object)[np.ix_(self.kept[rows], columns)]
+        return as_written(dense(self.rows(rows)[:, columns]))
+
+    def K(self, rows: Any, columns: Any) -> np.ndarray:
+        """A block of the Gram matrix of the rows as given: unlike the solver's, it is not centred."""
+        if self.exact is not None:
+            return np.array(self.exact.gram, dtype=object)[np.ix_(self.kept[rows], self.kept[columns])]
+        if self.precomputed:
+            return dense(self.rows(rows)[:, self.kept[columns]])
+        empty = np.zeros((len(rows), len(columns)))
+        return self.kernel(self.rows(rows), self.rows(columns)) if empty.size else empty
+
+    def decision(self, new: np.ndarray) -> np.ndarray:
+        """f at new rows."""
+        if self.linear:
+            return as_written(new) @ self.w + self.b
+        if self.exact is None:
+            return self.kernel(new, self.rows(slice(None))) @ self.beta + self.b
+        K = exact_gram(
+            self.kernel, rationals(np.vstack([new, self.points(np.arange(self.n), np.arange(self.d))]))
+        )
+        assert K is not None
+        return np.frompyfunc(fraction, 1, 1)(K[: len(new), len(new) :]) @ self.beta + self.b
