@@ -19,8 +19,11 @@ from qpsvm.io.text import quoted
 
 COMMANDS = {
     "check": "solve by the primal, the dual and SMO, and see whether they agree",
+    "train": "fit a model exactly, as svm-train does",
+    "predict": "apply a model to new rows, as svm-predict does",
     "scale": "scale each feature to a range, as svm-scale does",
     "derive": "write the derivation of an SVM, with your numbers in it",
+    "grid": "search C, gamma and epsilon, as grid.py does",
 }
 
 

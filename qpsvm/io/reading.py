@@ -19,6 +19,7 @@ def read_data(
     *,
     features: Sequence[str] | None = None,
     precomputed: bool = False,
+    labelled: bool = True,
 ) -> Dataset:
     """Read a LIBSVM file or a table, or raise a `DataError` that names the place and the cause.
 
@@ -27,7 +28,8 @@ def read_data(
 
     To read a table for prediction, pass the training data's `feature_names` as `features` and its
     `target_name` as `options.target`. Columns are then matched by name, others are ignored, and
-    the target may be absent. `precomputed` says that the rows hold kernel values (`-t 4`).
+    the target may be absent. `precomputed` says that the rows hold kernel values (`-t 4`). With
+    `labelled=False`, a table has a target only if `options` names one.
     """
     options = options or TableOptions()
     suffix = Path(path).suffix.lower()
@@ -36,7 +38,7 @@ def read_data(
     if suffix in TABLE_SUFFIXES or features or options != replace(TableOptions(), encoding=options.encoding):
         from qpsvm.io.table import read_table
 
-        data = read_table(path, options, features)
+        data = read_table(path, options, features, labelled)
         if precomputed and features is None and data.X.shape[0] != data.X.shape[1]:
             raise DataError(
                 f"{path} has {data.X.shape[0]} rows and {data.X.shape[1]} feature columns, but a "

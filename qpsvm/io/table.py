@@ -18,12 +18,14 @@ MAX_CATEGORIES = 100
 Features = dict[str, np.ndarray]
 
 
-def read_table(path: FilePath, options: TableOptions, features: Sequence[str] | None = None) -> Dataset:
+def read_table(
+    path: FilePath, options: TableOptions, features: Sequence[str] | None = None, labelled: bool = True
+) -> Dataset:
     """Read a table for training or, given the training data's `features`, for prediction."""
     cells = read_cells(path, options)
     expected = [name for name in (options.target, options.id, options.group, *(features or ())) if name]
     layout = Layout(str(path), cells.rows, options.header_row, expected)
-    return _Reader(layout, options, cells).dataset(features)
+    return _Reader(layout, options, cells).dataset(features, labelled)
 
 
 class _Reader:
@@ -57,9 +59,9 @@ class _Reader:
     def numbers(self, column: Column) -> np.ndarray:
         return column.numbers(self.options.decimal, self.likely_mark)
 
-    def dataset(self, wanted: Sequence[str] | None) -> Dataset:
+    def dataset(self, wanted: Sequence[str] | None, labelled: bool) -> Dataset:
         training = wanted is None
-        target = self.training_target() if training else self.prediction_target(wanted or ())
+        target = self.training_target(labelled) if training else self.prediction_target(wanted or ())
         self.id = self.id or self.evident_id(wanted or ())
         for column in self.unclaimed():
             if not column.header:
@@ -99,8 +101,8 @@ class _Reader:
                     "those above it. Remove this row of totals, or move it up if it is data."
                 )
 
-    def training_target(self) -> Column | None:
-        if self.options.target is not None:
+    def training_target(self, labelled: bool) -> Column | None:
+        if self.options.target is not None or not labelled:
             return self.claim(self.options.target, "--target")
         if not self.unclaimed():
             raise DataError(f"{self.source}: no column is left to be the target. Drop fewer columns.")

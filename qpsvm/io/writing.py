@@ -42,6 +42,18 @@ def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath 
         taken.append((output, "other output"))
 
 
+def check_csv_name(path: FilePath | None) -> None:
+    """Refuse a name under which a spreadsheet would misread CSV or plain text."""
+    if path is not None and (suffix := Path(path).suffix.lower()) in (
+        ".xlsx",
+        ".xlsm",
+        ".xls",
+        ".ods",
+        ".tsv",
+    ):
+        raise ValueError(f"cannot write {path}: qpsvm writes no {suffix} files. End the name in .csv.")
+
+
 def check_stream(stream: IO[str], paths: Iterable[FilePath | None]) -> None:
     """Refuse a stream that the shell has pointed at one of the command's own files, as `>> data` does."""
     try:

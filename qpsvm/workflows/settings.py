@@ -116,10 +116,10 @@ class ModelSettings:
         shared = ("kernel", "degree", "coef0", "tol", "cache_size", "shrinking", "solver")
         parameters = {name: getattr(self, name) for name in (*shared, *_ESTIMATORS[self.svm_type][1])}
         parameters["gamma"] = self.gamma_for(data)
-        if self.is_classifier:
+        if self.svm_type == "c_svc":
             parameters["class_weight"] = self.class_weight_for(data)
         elif self.weights:
-            warnings.warn(f"-w has no effect: {self.svm_type} has no classes to weigh.", stacklevel=2)
+            warnings.warn(f"-w has no effect on {self.svm_type}: it multiplies the C of -s 0.", stacklevel=2)
         return parameters
 
     def estimator(self, data: Dataset) -> Any:

@@ -1,0 +1,251 @@
+"""`qpsvm predict`: from a data file and a model file, of either kind, to predictions."""
+
+import json
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qpsvm.io import Dataset, TableOptions, atomic_write, check_outputs, read_data, write_csv
+from qpsvm.io.archive import is_archive
+from qpsvm.io.dataset import narrowed
+from qpsvm.io.libsvm_model import LibsvmModel, read_libsvm_model
+from qpsvm.io.text import DataError, DataNote, FilePath, folded, listed, quoted
+from qpsvm.io.writing import check_csv_name, guard_formula
+from qpsvm.runtime.tables import printable
+from qpsvm.runtime.threads import using_threads
+from qpsvm.workflows.examples import accuracy, inlier_signs, label_text, place, regression_scores
+from qpsvm.workflows.probability import predict_with_probabilities
+
+_BLOCK = 1 << 22  # decision values held at once
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    data: Dataset
+    task: str  # "classifier", "regressor" or "outlier_detector"
+    values: np.ndarray
+    labels: np.ndarray | None = None
+    probabilities: np.ndarray | None = None  # by `labels`, or for normal and outlier
+    remarks: tuple[str, ...] = ()
+
+
+def predict_file(
+    path: FilePath,
+    model_path: FilePath,
+    output: FilePath,
+    options: TableOptions,
+    *,
+    probability: bool = False,
+) -> list[str]:
+    """Do what svm-predict does, and return the lines to print."""
+    check_outputs([output], [path, model_path])
+    check_csv_name(output)
+    saved = Path(model_path).is_file() and is_archive(model_path)  # a pipe can be read only once
+    result = (_by_saved_model if saved else _by_libsvm_model)(path, model_path, options, probability)
+    if not np.isfinite(result.values if result.task == "regressor" else 0).all():
+        raise DataError(
+            f"{path} has values so large that predictions overflow. Scale it as the training data."
+        )
+    lines = [*result.remarks, *_scores(result)]
+    if Path(output).suffix.lower() == ".csv" or options.id:
+        _write_table(output, result)
+    else:
+        with atomic_write(output) as file:
+            file.writelines(f"{line}\n" for line in _plain_lines(result))
+    return lines
+
+
+def _read(
+    path: FilePath,
+    options: TableOptions,
+    names: Sequence[str] | None,
+    target: str | None,
+    labels: np.ndarray | None,
+    **how: bool,
+) -> Dataset:
+    if names is not None:
+        text = labels is not None and isinstance(labels[0], str)
+        options = replace(options, target=options.target or target, text_labels=text)
+    data = read_data(path, options, features=names, **how)
+    if data.is_table and names is None:
+        note = (
+            f"{path}: the model has no column names, so it takes {listed(data.feature_names or ())} in order."
+        )
+        warnings.warn(note, DataNote, stacklevel=2)
+    return data
+
+
+def _no_probabilities(model_path: FilePath) -> DataError:
+    return DataError(
+        f"{model_path} has no probability estimates. Make it with `qpsvm train -b 1`, or drop -b 1."
+    )
+
+
+def _by_libsvm_model(
+    path: FilePath, model_path: FilePath, options: TableOptions, probability: bool
+) -> Predictions:
+    model = read_libsvm_model(model_path)
+    task = "classifier" if model.labels is not None else "regressor"
+    task = "outlier_detector" if model.svm_type == "one_class" else task
+    if probability and (model.density_marks if task == "outlier_detector" else model.prob_a) is None:
+        raise _no_probabilities(model_path)
+    how = {"precomputed": model.precomputed, "labelled": task != "outlier_detector"}
+    data = _read(path, options, model.feature_names, model.target_name, model.labels, **how)
+    X = _rows_for(model, data)
+    remarks: tuple[str, ...] = ()
+    if probability and task == "regressor" and model.prob_a is not None:
+        remarks = (
+            "Prob. model for test data: target value = predicted value + z,",
+            f"z: Laplace distribution e^(-|z|/sigma)/(2sigma),sigma={model.prob_a[0]:g}",
+        )
+    step = max(1, _BLOCK // (2 * len(model.rho) + 1))
+    with using_threads(None):
+        blocks = (model.decision_values(X[start : start + step]) for start in range(0, X.shape[0], step))
+        if not probability or task == "regressor":
+            values = np.concatenate([model.predictions(block) for block in blocks])
+            return Predictions(data, task, values, model.labels, remarks=remarks)
+        parts = [predict_with_probabilities(model, block) for block in blocks]
+    values, probabilities = map(np.concatenate, zip(*parts, strict=True))
+    return Predictions(data, task, values, model.labels, probabilities)
+
+
+def _rows_for(model: LibsvmModel, data: Dataset) -> Any:
+    needed = (model.serials if model.precomputed else model.vectors.indices).max(initial=0)
+    if (model.precomputed or data.is_table) and data.X.shape[1] < needed:
+        kind = "kernel values" if model.precomputed else "features"
+        raise DataError(
+            f"{data.source} has {data.X.shape[1]} {kind} in a row, but the model uses number {needed}. "
+            "Give the columns that it was trained on."
+        )
+    return data.X if model.precomputed else data.by_index()
+
+
+def _by_saved_model(
+    path: FilePath, model_path: FilePath, options: TableOptions, probability: bool
+) -> Predictions:
+    from sklearn.pipeline import Pipeline
+    from sklearn.utils import get_tags
+
+    from qpsvm.evaluation.nesting import final_step
+    from qpsvm.io.saved import load_with_source
+
+    model, source = load_with_source(model_path)
+    if probability:
+        raise _no_probabilities(model_path)
+    svm, first = final_step(model), model
+    while isinstance(first, Pipeline):
+        first = next(step for _, step in first.steps if step != "passthrough")
+    tags, labels = get_tags(svm), getattr(svm, "classes_", None)
+    if labels is not None:
+        labels = labels.astype(float) if labels.dtype.kind in "iuf" else labels.astype(str).astype(object)
+    names = list(first.feature_names_in_) if hasattr(first, "feature_names_in_") else None
+    how = {"precomputed": tags.input_tags.pairwise, "labelled": tags.estimator_type != "outlier_detector"}
+    data = _read(path, options, names, source.get("target"), labels, **how)
+    X = _columns_for(data, svm.n_features_in_, source.get("indices"))
+    if names is not None:
+        import pandas as pd
+
+        X = pd.DataFrame(X, columns=names)
+    elif not (isinstance(X, np.ndarray) or get_tags(model).input_tags.sparse):
+        X = X.toarray()
+    values = np.ravel(model.predict(X))
+    values = values.astype(str).astype(object) if labels is not None and labels.dtype == object else values
+    return Predictions(data, tags.estimator_type, values, labels)
+
+
+def _columns_for(data: Dataset, width: int, indices: np.ndarray | None) -> Any:
+    """Return the `width` columns of a saved model. `indices` are theirs in the LIBSVM file that it saw."""
+    if data.is_table or data.serials is not None:
+        if indices is not None and data.is_table and data.X.shape[1] >= indices.max() >= indices.min() > 0:
+            return data.X[:, indices - 1]
+        if data.X.shape[1] != width:
+            raise DataError(
+                f"{data.source} has {data.X.shape[1]} features in a row, but the model was fitted on {width}. "
+                "Give the same columns."
+            )
+        return data.X
+    from scipy.sparse import csr_array
+
+    known = np.arange(1, width + 1) if indices is None else indices
+    every_known = csr_array((np.ones(width), known, [0, width]), shape=(1, int(known.max()) + 1))
+    used, (X, _) = narrowed(data.by_index(), every_known)
+    is_known = np.isin(used, known)
+    if not is_known.all():
+        new = used[~is_known]
+        if indices is None:
+            raise DataError(
+                f"{place(data, X[:, [is_known.argmin()]].nonzero()[0][0])}: there is a feature {new[0]}, but "
+                f"the model's are numbered from 1 to {width}. Give the features that it was fitted on."
+            )
+        note = f"{data.source}: features that no training row had are left out: {listed(new)}."
+        warnings.warn(note, DataNote, stacklevel=2)
+    return X[:, np.flatnonzero(is_known)]
+
+
+def _actual(result: Predictions) -> np.ndarray | None:
+    """The file's own targets, in the terms of the model."""
+    data, labels = result.data, result.labels
+    if data.y is None:
+        return None
+    if result.task == "outlier_detector":
+        return inlier_signs(data)
+    if labels is not None and labels.dtype == object:
+        spelling = {folded(label): label for label in labels} | {label: label for label in labels}
+        texts = map(label_text, data.y.tolist())
+        return np.array([spelling.get(text, spelling.get(folded(text), text)) for text in texts], object)
+    if data.y.dtype == object:
+        raise DataError(
+            f"{place(data, 0)}: the target is the text {quoted(data.y[0])}, but the model predicts numbers. "
+            "Name the right column with --target."
+        )
+    return data.y
+
+
+def _scores(result: Predictions) -> Iterator[str]:
+    actual = _actual(result)
+    if actual is None:
+        return
+    if result.task == "regressor":
+        mse, r2 = regression_scores(result.values, actual)
+        yield f"Mean squared error = {mse:g} (regression)"
+        yield f"Squared correlation coefficient = {r2:g} (regression)"
+        return
+    if result.data.is_table and result.labels is not None and (new := set(actual) - set(result.labels)):
+        note = f"{result.data.source}: the model has no class {listed(sorted(map(label_text, new)))}"
+        warnings.warn(f"{note}, so those rows count as wrong.", DataNote, stacklevel=2)
+    percent, right = accuracy(result.values, actual)
+    yield f"Accuracy = {percent:g}% ({right}/{len(actual)}) (classification)"
+
+
+def _plain_lines(result: Predictions) -> Iterator[str]:
+    """LIBSVM's prediction file."""
+
+    def word(label: Any) -> str:
+        if not isinstance(label, str):
+            return label_text(label)
+        text = guard_formula(printable(label))
+        among_numbers = result.probabilities is not None and " " in text
+        return json.dumps(text, ensure_ascii=False) if among_numbers else text
+
+    if result.probabilities is None:
+        yield from map(word, result.values.tolist())
+        return
+    yield "label normal outlier" if result.labels is None else " ".join(["labels", *map(word, result.labels)])
+    for label, row in zip(result.values.tolist(), result.probabilities.tolist(), strict=True):
+        yield " ".join([word(label), *(f"{p:g}" for p in row)])
+
+
+def _write_table(path: FilePath, result: Predictions) -> None:
+    data = result.data
+    columns = [("row", data.rows) if data.ids is None else (data.id_name or "id", data.ids)]
+    if (actual := _actual(result)) is not None:
+        columns.append(("actual", actual))
+    columns.append(("predicted", result.values))
+    if result.probabilities is not None:
+        names = ["normal", "outlier"] if result.labels is None else map(label_text, result.labels)
+        columns += [(f"P({name})", p) for name, p in zip(names, result.probabilities.T, strict=True)]
+    write_csv(path, [name for name, _ in columns], zip(*(values for _, values in columns), strict=True))

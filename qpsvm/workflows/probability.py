@@ -1,0 +1,99 @@
+"""LIBSVM's probability estimates (`-b 1`)."""
+
+import numpy as np
+
+from qpsvm.io.libsvm_model import LibsvmModel
+
+
+def sigmoid(z: np.ndarray) -> np.ndarray:
+    """1 / (1 + exp(z)), without overflow."""
+    return np.exp(-np.logaddexp(0, z))
+
+
+def platt_scaling(f: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """Fit A and B of P(first class) = 1 / (1 + exp(A f + B)) to held-out decision values f.
+
+    Newton's method with backtracking minimises the cross-entropy. The targets lie a little inside
+    (0, 1), so a minimum exists even if f separates the classes.
+    """
+    n_first, n_second = np.count_nonzero(first), np.count_nonzero(~first)
+    targets = np.where(first, (n_first + 1) / (n_first + 2), 1 / (n_second + 2))
+    unit = np.abs(f).max() or 1.0  # a small C gives tiny values, which the ridge below would swamp
+    design = np.column_stack([f / unit, np.ones(len(f))])
+
+    def loss(theta: np.ndarray) -> float:
+        z = design @ theta
+        return float(np.sum(np.logaddexp(0, z) - (1 - targets) * z))
+
+    theta = np.array([0.0, np.log((n_second + 1) / (n_first + 1))])
+    for _ in range(100):
+        p = sigmoid(design @ theta)
+        gradient = design.T @ (targets - p)
+        step = -np.linalg.solve(design.T * (p * (1 - p)) @ design + 1e-12 * np.eye(2), gradient)
+        if -gradient @ step < 1e-13 * len(f):  # the gain in prospect is below the loss's rounding
+            break
+        size, before = 1.0, loss(theta)
+        while size > 1e-10 and loss(theta + size * step) > before + 1e-4 * size * (gradient @ step):
+            size /= 2
+        theta += size * step
+    return theta / [unit, 1]
+
+
+def couple(r: np.ndarray) -> np.ndarray:
+    """Join the pairs' r[row, i, j] ≈ pᵢ / (pᵢ + pⱼ) into one p per row, by Wu, Lin and Weng's second method.
+
+    It minimises Σ (rⱼᵢ pᵢ − rᵢⱼ pⱼ)² = 2 pᵀQp over Σ p = 1, where Qp is the same for every class. Sweeps stop
+    where LIBSVM's do, so that both programs get the same output from a model file.
+    """
+    n, k, _ = r.shape
+    if k == 2:
+        return np.column_stack([r[:, 0, 1], r[:, 1, 0]])
+    Q = -r * r.transpose(0, 2, 1)
+    Q[:, range(k), range(k)] = (r**2).sum(axis=1)
+    p = np.full((n, k), 1 / k)
+    for _ in range(max(100, k)):
+        Qp = np.einsum("nij,nj->ni", Q, p)
+        unsettled = np.abs(Qp - (p * Qp).sum(axis=1, keepdims=True)).max(axis=1) >= 0.005 / k
+        if not unsettled.any():
+            break
+        for c in range(k):
+            change = unsettled * ((p * Qp).sum(axis=1) - Qp[:, c]) / Q[:, c, c]
+            p[:, c] += change
+            Qp = (Qp + change[:, None] * Q[:, c]) / (1 + change[:, None])
+            p /= 1 + change[:, None]
+    return p
+
+
+def laplace_scale(residuals: np.ndarray) -> float:
+    """The mean absolute held-out residual, leaving out those beyond five standard deviations."""
+    sizes = np.abs(residuals)
+    return float(sizes[sizes <= 5 * np.sqrt(2) * sizes.mean()].mean())
+
+
+def density_marks(values: np.ndarray) -> np.ndarray:
+    """Ten marks among a one-class model's training values: five below zero and five above."""
+    outside, inside = np.sort(values[values < 0]), np.sort(values[values >= 0])
+    if min(len(outside), len(inside)) < 5:
+        raise ValueError(
+            f"-b 1 needs 5 training rows on each side of the boundary, but {len(inside)} are inside and "
+            f"{len(outside)} outside. Bring -n closer to 0.5, or leave out -b 1."
+        )
+    fifths = np.r_[
+        outside[np.arange(5) * len(outside) // 5], 0, inside[np.arange(1, 6) * len(inside) // 5 - 1]
+    ]
+    return (fifths[:-1] + fifths[1:]) / 2
+
+
+def predict_with_probabilities(model: LibsvmModel, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the predictions, and a probability for each label, or for normal and outlier."""
+    if model.labels is None:
+        assert model.density_marks is not None
+        normal = np.clip(np.searchsorted(model.density_marks, values[:, 0], side="right") / 10, 0.001, 0.999)
+        return model.predictions(values), np.column_stack([normal, 1 - normal])
+    k = len(model.labels)
+    first, second = np.triu_indices(k, 1)
+    pairwise = np.clip(sigmoid(model.prob_a * values + model.prob_b), 1e-7, 1 - 1e-7)
+    r = np.zeros((len(values), k, k))
+    r[:, first, second], r[:, second, first] = pairwise, 1 - pairwise
+    p = couple(r)
+    return model.labels[p.argmax(axis=1)], p
