@@ -24,6 +24,7 @@ COMMANDS = {
     "scale": "scale each feature to a range, as svm-scale does",
     "derive": "write the derivation of an SVM, with your numbers in it",
     "grid": "search C, gamma and epsilon, as grid.py does",
+    "evaluate": "scale, tune, score honestly and refit, from a table to a report",
 }
 
 

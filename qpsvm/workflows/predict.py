@@ -160,11 +160,11 @@ def _by_saved_model(
 def _columns_for(data: Dataset, width: int, indices: np.ndarray | None) -> Any:
     """Return the `width` columns of a saved model. `indices` are theirs in the LIBSVM file that it saw."""
     if data.is_table or data.serials is not None:
-        if indices is not None and data.is_table and data.X.shape[1] >= indices.max() >= indices.min() > 0:
-            return data.X[:, indices - 1]
+        if indices is not None and data.X.shape[1] >= indices.max() >= indices.min() > 0:
+            return data.X[:, indices.astype(np.intp) - 1]
         if data.X.shape[1] != width:
             raise DataError(
-                f"{data.source} has {data.X.shape[1]} features in a row, but the model was fitted on {width}. "
+                f"{data.source} has {data.X.shape[1]} features in a row, but the model has {width}. "
                 "Give the same columns."
             )
         return data.X

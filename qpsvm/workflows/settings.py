@@ -17,6 +17,15 @@ if TYPE_CHECKING:
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")  # in the order of -t
 SOLVERS = ("auto", "smo", "osqp-dual", "osqp-primal")
 
+# What `evaluate` can tune by, the default first, with scikit-learn's names.
+CLASS_CRITERIA = {
+    "accuracy": "accuracy",
+    "balanced-accuracy": "balanced_accuracy",
+    "mcc": "matthews_corrcoef",
+    "auc": "roc_auc",
+}
+REGRESSION_CRITERIA = {"mse": "neg_mean_squared_error", "mae": "neg_mean_absolute_error"}
+
 _ESTIMATORS = {
     "c_svc": ("SVC", ("C",)),
     "nu_svc": ("NuSVC", ("nu",)),
@@ -91,6 +100,13 @@ class ModelSettings:
     @property
     def precomputed(self) -> bool:
         return self.kernel == "precomputed"
+
+    @property
+    def tunable(self) -> tuple[str, ...]:
+        """Which of C, nu, epsilon and gamma this model uses."""
+        return _ESTIMATORS[self.svm_type][1] + (
+            () if self.kernel in ("linear", "precomputed") else ("gamma",)
+        )
 
     def gamma_for(self, data: Dataset) -> float:
         """Return gamma, or LIBSVM's default: 1 over the largest index in the file."""

@@ -1,0 +1,171 @@
+"""`qpsvm evaluate`: scale, tune, estimate honestly and refit."""
+
+import warnings
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+import qpsvm
+from qpsvm.evaluation.nesting import keep_groups_whole
+from qpsvm.evaluation.report import Report
+from qpsvm.io import DataError, DataNote, Dataset, TableOptions, read_data, write_csv
+from qpsvm.io.saved import save_with_source
+from qpsvm.io.text import FilePath, listed
+from qpsvm.runtime.tables import Table
+from qpsvm.verification.cross_check_report import CrossCheck
+from qpsvm.workflows.examples import features, label_text, targets
+from qpsvm.workflows.settings import ModelSettings
+from qpsvm.workflows.tuning import Tuning, task_of, tuned_model
+
+NAME = "SVM"
+FOLDS = 5  # each costs a whole search
+MOST_DENSE = 20_000_000  # cells; larger sparse data stays sparse
+_SCALINGS = {
+    "StandardScaler": "to standard deviation 1",
+    "MinMaxScaler": "to [-1, 1]",
+    "MaxAbsScaler": "to within [-1, 1]",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    data: Dataset
+    X: Any
+    y: np.ndarray
+    indices: np.ndarray  # each column's index in a LIBSVM file
+    report: Report
+    model: Pipeline  # fitted on all rows
+    grid: pd.DataFrame | None  # the results of the search on all rows
+
+    @property
+    def title(self) -> str:
+        return f"Evaluation of {Path(self.data.source).name}"
+
+    def about_data(self) -> list[str | Table]:
+        data = self.data
+        if not data.is_table:
+            return [f"{len(self.y):,} rows, with {self.X.shape[1]:,} features."]
+        text = f"{len(self.y):,} rows. The target is '{data.target_name}'. "
+        text += f"The features are {listed(data.feature_names or (), 40)}."
+        return [text + (f" Rows with the same '{data.group_name}' stay together." if data.group_name else "")]
+
+    def about_model(self) -> list[str | Table]:
+        svm, certificate = self.model[-1], self.model[-1].certificate_
+        kernel = svm.kernel_.get_params()
+        own = {name: value for name, value in svm.get_params().items() if name in ("C", "nu", "epsilon")}
+        rows = [
+            ("model", f"{type(svm).__name__}, {svm.kernel} kernel"),
+            ("features scaled", _SCALINGS.get(type(self.model[0]).__name__, "no")),
+            *(own | kernel).items(),
+            ("support vectors", f"{len(svm.support_):,} of {len(self.y):,}"),
+            ("duality gap", f"{certificate.gap:.2g}"),
+            ("proved optimal", "yes" if certificate.optimal else "NO"),
+        ]
+        return [Table(["setting", "value"], rows, "The model, refitted on all rows", align="ll", digits=6)]
+
+    def cross_check(self, most_rows: int) -> tuple[CrossCheck | None, str]:
+        """Return the chosen model's cross-check and a remark on its rows, or why there is none."""
+        X = self.model[:-1].transform(self.X) if len(self.model) > 1 else self.X
+        X, svm, n = X.to_numpy() if isinstance(X, pd.DataFrame) else X, self.model[-1], len(self.y)
+        rows, remark = np.arange(n), ""
+        if n > most_rows:
+            rows = np.sort(np.random.default_rng(0).permutation(n)[:most_rows])
+            remark = (
+                f"The cross-check uses a random {most_rows:,} of the {n:,} rows; --check-rows raises that."
+            )
+        try:
+            X = X[rows][:, rows] if svm.kernel == "precomputed" else X[rows]
+            return qpsvm.cross_check(svm, X, self.y[rows]), remark
+        except ValueError as error:  # the estimate stands without it
+            return None, f"The model cannot be cross-checked. {error}"
+
+    def save_model(self, path: FilePath) -> None:
+        data = self.data
+        source = {"target": data.target_name} if data.is_table else {"indices": self.indices}
+        save_with_source(self.model, path, source)
+
+    def write_predictions(self, path: FilePath) -> None:
+        """Write each held-out prediction, with the row's place in the file."""
+        frame, data = self.report.predictions.query("model == @NAME"), self.data
+        at = frame["row"].to_numpy()
+        columns = [("row" if data.is_table else "line", data.rows[at])]
+        if data.ids is not None:
+            columns.append((data.id_name or "id", data.ids[at]))
+        if data.groups is not None and data.group_name != data.id_name:
+            columns.append((data.group_name or "group", data.groups[at]))
+        columns += [(name, frame[name].to_numpy() + 1) for name in ("repeat", "fold")]
+        rest = ["part"] * (frame["part"].nunique() > 1) + list(frame.loc[:, "actual":])
+        columns += [(name, frame[name].to_numpy()) for name in rest]
+        write_csv(path, [name for name, _ in columns], zip(*(values for _, values in columns), strict=True))
+
+
+def evaluate_file(
+    path: FilePath,
+    settings: ModelSettings,
+    options: TableOptions,
+    tuning: Tuning,
+    *,
+    choose_type: bool = True,
+    seed: int = 0,
+    **scheme: Any,
+) -> Evaluation:
+    """`choose_type` lets the target decide between -s 0 and -s 3. `scheme` goes to `qpsvm.evaluate`."""
+    if settings.svm_type == "one_class":
+        raise ValueError("-s 2 has no target to tune on or to score. Use `qpsvm train -s 2`.")
+    data = read_data(path, options, precomputed=settings.precomputed)
+    if choose_type:
+        svm_type, note = task_of(data)
+        settings = replace(settings, svm_type=svm_type)
+        if note:
+            warnings.warn(f"{path}: {note}", DataNote, stacklevel=2)
+            data = replace(data, notes=(*data.notes, note))
+    (X, indices), y = features(data), targets(data, settings)
+    if len(np.unique(y)) < 2:
+        raise DataError(
+            f"{path}: the target is always {listed([label_text(y[0])])}, so there is nothing to predict."
+        )
+    if settings.is_classifier and y.dtype != object and np.abs(y).max() < 2**53:
+        y = y.astype(np.int64)
+    if data.is_table:
+        X = pd.DataFrame(X, data.rows, data.feature_names)
+    elif hasattr(X, "nnz") and X.shape[0] * X.shape[1] <= MOST_DENSE:
+        X = X.toarray()
+
+    if tuning.values.get("gamma") == [0]:  # as in LIBSVM, -g 0 stands for the default
+        tuning = replace(tuning, values=tuning.values | {"gamma": [settings.gamma_for(data)]})
+    model = tuned_model(settings.estimator(data), X, y, settings, tuning, seed)
+    groups = scheme.pop("groups", None) or data.groups
+    if scheme.get("scheme", "kfold").endswith("kfold") and not scheme.get("folds"):
+        most = len(y) if settings.is_regression else np.unique(y, return_counts=True)[1].max()
+        scheme["folds"] = max(
+            2, min(FOLDS, int(most), FOLDS if data.groups is None else len(set(data.groups)))
+        )
+    report = qpsvm.evaluate(
+        {NAME: model}, X, y, groups=groups, positive=data.positive, random_state=seed, **scheme
+    )
+    if len(failures := report.fits["error"].dropna()):
+        raise ValueError(
+            f"{len(failures)} of {len(report.fits)} fits failed, so there is no estimate. {failures.iloc[0]}"
+        )
+    final, grid = _refit(model, X, y, report)
+    return Evaluation(data, X, y, indices, report, final, grid)
+
+
+def _refit(model: Pipeline, X: Any, y: np.ndarray, report: Report) -> tuple[Pipeline, pd.DataFrame | None]:
+    """Fit on all rows, with the parameters that a search on all rows chooses."""
+    model = clone(model)
+    if not len(report.tuning):
+        return model.fit(X, y), None
+    if report.tuning.at[NAME, "n_rows"] == len(y):
+        best, grid = report.tuning.at[NAME, "best_params"], report.grid(NAME)
+    else:  # a single hold-out has searched only its training rows
+        if report.data.groups is not None:
+            keep_groups_whole(model, X, y, report.data.groups)
+        search = model.fit(X, y)[-1]
+        best, grid = search.best_params_, pd.DataFrame(search.cv_results_)
+    return model.set_params(svm=clone(model[-1].estimator).set_params(**best)).fit(X, y), grid
