@@ -140,7 +140,7 @@ def project(problem: Problem, alpha: np.ndarray) -> np.ndarray:
         room = np.where(direction > 0, upper[among] - a, a - lower[among])
         # Move the free multipliers if they can take it, so that those on a bound stay exactly there.
         share = np.minimum(room, np.abs(a)) * (a < upper[among])
-        if share.sum() < abs(excess):
+        if share.sum() + 2 * rounding < abs(excess):
             if abs(excess) <= (8 + math.sqrt(len(a))) * rounding:
                 continue
             share = np.minimum(room, abs(excess))

@@ -34,13 +34,16 @@ def residuals(P: Any, q: Any, A: Any, x: np.ndarray, y: np.ndarray, z: np.ndarra
         return largest(error) / (largest(*terms) or 1.0)
 
     Px, Ax, Ay = np.zeros(len(x)) if P is None else P @ x, A @ x, A.T @ y
+    missed, slope = Ax - z, Px + q + Ay
     primal, dual = x @ Px / 2 + q @ x, -x @ Px / 2 - bound @ y
+    # A residual that looks small beside the largest term may still be worth much of the objective.
+    worth = max(abs(primal - dual), np.abs(y) @ np.abs(missed), np.abs(x) @ np.abs(slope))
     # An optimum of 0 has no size of its own, so it is held against a sliver of the data's.
-    sliver = 1e-7 * (largest(q) * largest(x) + largest(bound) * largest(y))
+    sliver = 1e-7 * min(1.0, largest(q) * largest(bound) or 1.0)
     return Residuals(
-        feasibility=relative(Ax - z, Ax, z, x, 1e-7 * bound),
-        stationarity=relative(Px + q + Ay, Px, q, Ay, 1e-7 * x),
-        gap=relative(primal - dual, primal, dual, sliver),
+        feasibility=relative(missed, Ax, z, x, 1e-7 * bound),
+        stationarity=relative(slope, Px, q, Ay, 1e-7 * x),
+        gap=relative(worth, primal, dual, sliver),
     )
 
 

@@ -104,7 +104,10 @@ def _false_stop(problem: Problem, own: Solution) -> list[str]:
     """SMO stops on its running gradient. The one recomputed from the data must bear it out."""
     if own.ending == "out of iterations":
         return []
-    violation = kkt_violations(problem, own.alpha, problem.shortfall(own.decision, own.level)).max()
+    # Projection onto the equalities may have moved a multiplier off its bound by a rounding error.
+    upper, dust = problem.loss.upper, 1e-12 * np.abs(own.alpha).max()
+    alpha = np.where(np.abs(own.alpha) <= dust, 0.0, np.where(own.alpha >= upper - dust, upper, own.alpha))
+    violation = kkt_violations(problem, alpha, problem.shortfall(own.decision, own.level)).max()
     allowance = KKT_TOLERANCE * problem.unit(own.intercept, own.level) + _rounding(problem, own).max()
     if violation <= allowance:
         return []

@@ -82,7 +82,9 @@ def main(folder, rows, repeats, every):
     print()
     for name, some in {**ratios, "all": [ratio for some in ratios.values() for ratio in some]}.items():
         if some:
-            print(f"{name}: geometric mean {geometric_mean(some):.2f}, least {min(some):.2f}, {len(some)} cases")
+            print(
+                f"{name}: geometric mean {geometric_mean(some):.2f}, least {min(some):.2f}, {len(some)} cases"
+            )
 
 
 if __name__ == "__main__":
@@ -90,5 +92,7 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--rows", type=int, default=1000)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--every", type=int, default=1, help="take every Nth case; an odd N mixes the settings")
+    parser.add_argument(
+        "--every", type=int, default=1, help="take every Nth case; an odd N mixes the settings"
+    )
     main(**vars(parser.parse_args()))
