@@ -17,7 +17,7 @@ from qpsvm.runtime.scratch import aligned_bytes, scratch
 from qpsvm.runtime.threads import parallel_map, thread_count
 
 # Multiply-adds: the least worth waking a thread for, and the most between two checks for Ctrl-C.
-SMALLEST_TASK, LARGEST_TASK = 4e6, 1e9
+SMALLEST_TASK, LARGEST_TASK = 2e7, 1e9
 TRANSFORM_COST = 24  # of one exp, in multiply-adds
 
 _NO_SUMS, _NO_COLUMNS = np.empty((0, 0)), np.empty(0, np.int64)
@@ -53,11 +53,7 @@ class CompiledGram(Gram):
             X = centred(X, self._centre)
             rows = X.indptr.astype(np.int64), X.indices.astype(np.int32), X.data.copy(), squared_norms(X)
         else:
-            n, size = len(X), X.size + 1
-            rows = np.empty(n + 1, np.int64), np.empty(size, np.int32), np.empty(size), np.empty(n)
-            frozen = X.view()
-            frozen.flags.writeable = False  # so that read-only input needs no second compilation
-            loops.compress(frozen, self._centre, *rows)
+            rows = loops.compressed(X, self._centre)
         if not rows[3].max() < 1e300:
             raise ValueError("X holds values so large that their squares overflow. Scale the features.")
         return rows
@@ -124,7 +120,7 @@ class CompiledGram(Gram):
     def apply(
         self, coef: np.ndarray, rows: np.ndarray | None = None, dtype: DTypeLike = np.float64
     ) -> np.ndarray:
-        support = coef.nonzero()[0]
+        support = (coef != 0).nonzero()[0]
         packed = self._pack(support, dtype)
         count, width = packed[1].shape
         padded = np.zeros((count, 1, width), dtype)

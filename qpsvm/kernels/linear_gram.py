@@ -7,6 +7,7 @@ import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
 from qpsvm.kernels.gram import EPS, Gram
+from qpsvm.kernels.loops import compressed
 from qpsvm.kernels.rows import Rows, centred, dense, inner_products, squared_norms, typical_row
 from qpsvm.kernels.standard import Linear
 
@@ -25,7 +26,11 @@ class LinearGram(Gram):
         super().__init__(Linear(), X)
         self.centring = centring
         self.centre = typical_row(X) if centring else np.zeros(X.shape[1])
-        self.features = centred(X, self.centre)
+        if sp.issparse(X) or X.size < 10**5 or np.mean(X[:: len(X) // 32 + 1] != self.centre) > 0.2:
+            self.features = centred(X, self.centre)
+        else:  # large, and mostly zeros once centred
+            starts, columns, values, _ = compressed(X, self.centre)
+            self.features = sp.csr_array((values[: starts[-1]], columns[: starts[-1]], starts), X.shape)
 
     def subset(self, rows: np.ndarray) -> Gram:
         return LinearGram(self.X[rows], self.centring)
@@ -48,6 +53,8 @@ class LinearGram(Gram):
 
     def weights(self, coef: np.ndarray) -> np.ndarray:
         """w = Σ coef[i] φ(xᵢ)"""
+        if len(coef) > 4000 and len(used := (coef != 0).nonzero()[0]) < len(coef) / 16:
+            return self.features[used].T @ coef[used]
         return self.transposed @ coef
 
     def apply(

@@ -88,8 +88,18 @@ def pack(rows: Any, which: np.ndarray, panels: np.ndarray, norms: np.ndarray) ->
                 panels[p, features[entry], j] = values[entry]
 
 
+def compressed(X: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The non-zero entries of dense X − centre as (starts, features, values), and each row's squared norm."""
+    n, size = len(X), X.size + 1
+    rows = np.empty(n + 1, np.int64), np.empty(size, np.int32), np.empty(size), np.empty(n)
+    frozen = X.view()
+    frozen.flags.writeable = False  # so that read-only input needs no second compilation
+    _compress(frozen, centre, *rows)
+    return rows
+
+
 @compiled
-def compress(
+def _compress(
     X: np.ndarray,
     centre: np.ndarray,
     starts: np.ndarray,
@@ -97,7 +107,6 @@ def compress(
     values: np.ndarray,
     norms: np.ndarray,
 ) -> None:
-    """Store the non-zero entries of X − centre row by row, and each row's squared norm."""
     count = starts[0] = 0
     for i in range(X.shape[0]):
         norm = 0.0

@@ -18,7 +18,8 @@ class StandardDual:
 
     z is the multipliers with their signs folded in (z = y alpha for a classifier), which turns every
     equality into a plain sum. There are `n_groups` = 0, 1 or 2 equalities, and `groups[i]` is
-    variable i's (0 if there is none). Bounds may be infinite. `start` is feasible.
+    variable i's (0 if there is none). `rows` runs through all the rows, once or twice.
+    Bounds may be infinite. `start` is feasible.
     """
 
     gram: Gram
@@ -33,11 +34,16 @@ class StandardDual:
 
     def coefficients(self, z: np.ndarray) -> np.ndarray:
         """z summed by row, so that Q z = (K @ coefficients)[rows]."""
-        return np.bincount(self.rows, z, len(self.gram))
+        n = len(self.gram)
+        return z if len(z) == n else z[:n] + z[n:]
+
+    def per_variable(self, values: np.ndarray) -> np.ndarray:
+        """values[rows]"""
+        return values if len(values) == len(self.rows) else np.concatenate([values, values])
 
     def gradient(self, z: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """The objective's gradient, given scores = K @ coefficients(z)."""
-        return scores[self.rows] + self.ridge * z + self.linear
+        return self.per_variable(scores) + self.ridge * z + self.linear
 
     def free(self, z: np.ndarray) -> np.ndarray:
         """Which variables lie strictly inside their bounds."""

@@ -86,6 +86,21 @@ def using_threads(n_jobs: int | None) -> Iterator[None]:
                     library.set_num_threads(count)
 
 
+@contextmanager
+def blas_threads(count: int) -> Iterator[None]:
+    """Inside `using_threads`, lend BLAS up to `count` threads for one large call."""
+    process = _process
+    lend = count > 1 and process.fits > 0
+    if lend:
+        for library, allowed in zip(_blas_libraries(), process.blas_threads, strict=True):
+            library.set_num_threads(min(count, allowed))
+    try:
+        yield
+    finally:
+        for library in _blas_libraries() if lend else ():
+            library.set_num_threads(1)
+
+
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Return `[function(item) for item in items]`, computed by this thread and its helpers."""
     count = min(thread_count(), len(items)) if len(items) > 1 else 1

@@ -9,6 +9,8 @@ quadratic function of (w, λ), so Newton's method ends in a few steps of size fe
 needs no σ. For the hinge, z₀ moves to each answer in turn while σ shrinks.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import lapack
@@ -22,6 +24,7 @@ from qpsvm.runtime.threads import checkpoint
 from qpsvm.solvers.refine import Point
 
 MOST_FEATURES = 2000
+REACH = 8  # bands: rows farther from their margins than this are left out of a stage
 NARROWING = 0.2  # of the band of margins in which z lies between its bounds, per stage
 
 
@@ -38,67 +41,83 @@ def suits_newton(dual: StandardDual) -> bool:
 
 def newton(dual: StandardDual, start: np.ndarray, max_steps: int) -> tuple[Point, int]:
     """Returns z, feasible to the accuracy reached, with its w; and the number of steps."""
-    assert isinstance(dual.gram, LinearGram)
-    totals = np.bincount(dual.groups, dual.start)[: dual.n_groups]
-    z, u, steps = start, np.zeros(dual.gram.features.shape[1] + dual.n_groups), 0
+    d = dual.gram.X.shape[1]
+    z, u, steps = start.copy(), np.zeros(d + dual.n_groups), 0
+    goal = np.concatenate([np.zeros(d), np.bincount(dual.groups, dual.start)[: dual.n_groups]])
     if dual.ridge.all():
-        z, u, steps = _stage(dual, totals, z, np.zeros(len(z)), u, min(max_steps, 200))
-    else:
-        band = unit = float(np.abs(dual.linear).mean())
-        for _ in range(14):
-            previous = z
-            z, u, taken = _stage(
-                dual, totals, z, band / (dual.upper - dual.lower), u, min(max_steps - steps, 60)
-            )
-            steps += taken
-            # band |Δz| / C is how far the rows that moved are from their margins.
-            if (
-                band * np.abs((z - previous) / (dual.upper - dual.lower)).max() < 1e-7 * unit
-                or steps >= max_steps
-            ):
-                break
-            band = max(band * NARROWING, 1e-6 * unit)
-    return Point(z, u[: len(u) - dual.n_groups]), steps
+        z, u, steps = _stage(dual, goal, z, np.zeros(len(z)), u, min(max_steps, 200))
+        return Point(z, u[:d]), steps
+
+    cost = dual.upper - dual.lower
+    band = unit = float(np.abs(dual.linear).mean())
+    for stage in range(14):
+        # Rows that lie far on the right side of the band sit this stage out.
+        gradient = dual.linear + _margins(dual, u)
+        content = np.where(z == dual.lower, gradient, np.where(z == dual.upper, -gradient, 0))
+        near = np.flatnonzero(content <= REACH * max(band, 1e-4 * unit))
+        part, rest = dual, np.zeros(len(u))
+        if stage and 0 < len(near) < len(z) / 2:
+            part = _restricted(dual, near)
+            rest = _moments(dual, z) - _moments(part, z[near])
+        else:
+            near = np.arange(len(z))
+        moved, u, taken = _stage(part, goal - rest, z[near], band / cost[near], u, min(max_steps - steps, 60))
+        # This is how far the rows that moved are from their margins.
+        violation = band * np.abs((moved - z[near]) / cost[near]).max()
+        z[near], steps, band = moved, steps + taken, max(band * NARROWING, 1e-6 * unit)
+        if violation < 1e-12 * unit or steps >= max_steps:
+            break
+    return Point(z, u[:d]), steps
+
+
+def _restricted(dual: StandardDual, chosen: np.ndarray) -> StandardDual:
+    """The same dual on some variables only, each with a row of its own."""
+    assert dual.gram.features is not None
+    gram = LinearGram(dual.gram.features[dual.rows[chosen]], centring=False)
+    names = ("ridge", "linear", "lower", "upper", "groups", "start")
+    return replace(
+        dual, gram=gram, rows=np.arange(len(chosen)), **{name: getattr(dual, name)[chosen] for name in names}
+    )
+
+
+def _margins(dual: StandardDual, u: np.ndarray) -> np.ndarray:
+    """Φ w + λ for each variable, where u = (w, λ)."""
+    d = len(u) - dual.n_groups
+    scores = dual.per_variable(dual.gram.features @ u[:d])
+    return scores + (u[d:][dual.groups] if dual.n_groups == 2 else u[d:].sum())
+
+
+def _moments(dual: StandardDual, z: np.ndarray) -> np.ndarray:
+    """Φᵀ z, followed by each group's sum: the transpose of `_margins`."""
+    assert isinstance(dual.gram, LinearGram)
+    sums = np.bincount(dual.groups, z, 2) if dual.n_groups == 2 else [z.sum()] * dual.n_groups
+    return np.concatenate([dual.gram.weights(dual.coefficients(z)), sums])
 
 
 def _stage(
-    dual: StandardDual,
-    totals: np.ndarray,
-    centre: np.ndarray,
-    sigma: np.ndarray,
-    u: np.ndarray,
-    max_steps: int,
+    dual: StandardDual, goal: np.ndarray, centre: np.ndarray, sigma: np.ndarray, u: np.ndarray, max_steps: int
 ) -> tuple[np.ndarray, np.ndarray, int]:
-    """Solve one proximal problem for u = (w, λ)."""
-    gram = dual.gram
-    assert isinstance(gram, LinearGram)
+    """Solve one proximal problem: find u = (w, λ) whose z has the moments (w, 0) + goal."""
     d, lower, upper = len(u) - dual.n_groups, dual.lower, dual.upper
     give = 1 / (dual.ridge + sigma)  # how far z moves per unit of margin
-    members = [dual.groups == group for group in range(dual.n_groups)]
-
-    def margins(u: np.ndarray) -> np.ndarray:
-        scores = (gram.features @ u[:d])[dual.rows]
-        return scores + u[d:][dual.groups] if dual.n_groups else scores
-
-    def moments(z: np.ndarray) -> np.ndarray:
-        return np.concatenate([gram.weights(dual.coefficients(z)), [z @ among for among in members]])
-
-    wish = give * (sigma * centre - dual.linear - margins(u))  # z before clipping
+    wish = give * (sigma * centre - dual.linear - _margins(dual, u))  # z before clipping
     z, settled = np.clip(wish, lower, upper), 0
+    is_weight = np.arange(len(u)) < d
+    own_curvature = np.diag(np.where(is_weight, 1, 1e-10 * give.min()))  # a group may have no free variable
+    hessian, counted = np.zeros((len(u), len(u))), np.zeros(len(z))
     for steps in range(1, max_steps + 1):
         checkpoint()
-        gradient = np.concatenate([u[:d], totals]) - moments(z)
+        # Few variables meet or leave a bound in one step, so the Hessian is updated and not rebuilt.
         weight = give * ((lower < wish) & (wish < upper))
-        hessian = np.zeros((len(u), len(u)))
-        hessian[:d, :d] = _weighted_products(gram.features, dual.coefficients(weight)) + np.eye(d)
-        for place, among in enumerate(members, d):
-            hessian[:, place] = moments(weight * among)
-            hessian[place, place] += 1e-10 * give.min()  # in case no variable of the group is free
-        direction = -_solve(hessian, gradient)
+        change, counted = weight - counted, weight
+        hessian[:d, :d] += _weighted_products(dual.gram.features, dual.coefficients(change))
+        for group in range(dual.n_groups):
+            hessian[:, d + group] += _moments(dual, change * (dual.groups == group))
+        wanted = u * is_weight + goal
+        direction = _solve(hessian + own_curvature, _moments(dual, z) - wanted)
 
-        shift = margins(direction)
-        slope = u[:d] @ direction[:d] + totals @ direction[d:]
-        t, crossed = _line_search(wish, give, shift, lower, upper, slope, direction[:d] @ direction[:d], z)
+        shift, curvature = _margins(dual, direction), direction[:d] @ direction[:d]
+        t, crossed = _line_search(wish, give, shift, lower, upper, wanted @ direction, curvature, z)
         u = u + t * direction
         # On the last piece one step is exact. A squared loss takes another, to correct its rounding.
         settled = 0 if crossed else settled + 1
@@ -118,11 +137,10 @@ def _solve(hessian: np.ndarray, gradient: np.ndarray) -> np.ndarray:
 
 def _weighted_products(features: Rows, weights: np.ndarray) -> np.ndarray:
     """The upper triangle, at least, of Φᵀ diag(weights) Φ."""
-    used = weights.nonzero()[0]
+    used = (weights != 0).nonzero()[0]
     if not sp.issparse(features):
-        scaled = features[used]
-        scaled *= np.sqrt(weights[used])[:, None]
-        return scaled.T @ scaled
+        rows = features if len(used) == len(weights) else features[used]
+        return rows.T @ (weights[used, None] * rows)
     products = np.zeros((features.shape[1], features.shape[1]))
     _add_sparse_products(features.indptr, features.indices, features.data, used, weights, products)
     return products
@@ -165,11 +183,11 @@ def _line_search(
         value, rate, size = slope + curvature * t, curvature, abs(slope)
         for k in range(len(z)):
             moved = wish[k] - t * give[k] * shift[k]
-            term = shift[k] * min(max(moved, lower[k]), upper[k])
+            term = shift[k] * (lower[k] if moved < lower[k] else upper[k] if moved > upper[k] else moved)
             value -= term
             size += abs(term)
             rate += give[k] * shift[k] * shift[k] if (lower[k] < moved) & (moved < upper[k]) else 0.0
-        if abs(value) <= 1e-3 * rate * t or abs(value) <= 1e-15 * size:
+        if abs(value) <= 0.05 * rate * t or abs(value) <= 1e-15 * size:
             break
         low, high = (t, high) if value < 0 else (low, t)
         guess = t - value / rate

@@ -14,13 +14,14 @@ from qpsvm.kernels.gram import EPS
 from qpsvm.kernels.linear_gram import LinearGram
 from qpsvm.problems.standard_dual import StandardDual
 from qpsvm.runtime.scratch import scratch
-from qpsvm.runtime.threads import checkpoint
+from qpsvm.runtime.threads import blas_threads, checkpoint, thread_count
 from qpsvm.solvers import active_set
 from qpsvm.solvers.pairs import run_pairs
 from qpsvm.solvers.smo import WORK_PER_CALL
 from qpsvm.solvers.working_set import group_split
 
-PAIRS_FROM = 150  # free variables: with fewer, factorising is always cheap
+THREADS_FROM = 1500  # free variables: with fewer, waking the threads of BLAS costs more than it saves
+PAIRS_FROM = 700  # free variables: with fewer, factorising is always cheap
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,14 +97,14 @@ def _by_pairs(
     n_free: int,
 ) -> bool:
     """Take pair steps while they are on course to reach `goal` for the price of a factorisation."""
-    budget = (n_free / 40 + 10) * n_free**2 / len(x)
-    batch = int(min(budget / 5, WORK_PER_CALL / len(x))) + 1
+    budget = n_free**3 / len(x) / 150  # measured: steps that take as long as the factorisation
+    batch = int(min(budget / 8, WORK_PER_CALL / len(x))) + 1
     _, before = run_pairs(Q, ridge, lower, upper, split, x, g, goal, 0)
     while budget > 0 and before > goal:
         checkpoint()
         _, after = run_pairs(Q, ridge, lower, upper, split, x, g, goal, batch)
         budget -= batch
-        if after > goal and not math.log(before / after) * 2 * budget > math.log(after / goal) * batch:
+        if after > goal and not math.log(before / after) * budget > math.log(after / goal) * batch:
             return False
         before = after
     return before <= goal
@@ -147,7 +148,8 @@ def _factorise(
     ridge = 4 * EPS * math.sqrt(room)
     while ridge < 1e30:
         active_set.fill_free_block(Q, groups, free, size, tie, ridge, U)
-        if lapack.dpotrf(U.T, lower=True, overwrite_a=True, clean=False)[1] == 0:
-            return U, ridge
+        with blas_threads(thread_count() if room >= THREADS_FROM else 1):
+            if lapack.dpotrf(U.T, lower=True, overwrite_a=True, clean=False)[1] == 0:
+                return U, ridge
         ridge *= 30
     raise ValueError("The kernel matrix is far from positive semidefinite. Use another kernel.")

@@ -15,8 +15,8 @@ from qpsvm.runtime.threads import checkpoint
 from qpsvm.solvers.pairs import LARGEST_WORKING_SET, run_pairs
 from qpsvm.solvers.working_set import group_split, survey
 
-WHOLE = 600  # variables: up to here, choosing among them costs more than it saves
-NEWCOMERS = 400  # bounded variables per round, at least
+WHOLE = 1600  # variables: up to here, choosing among them costs more than it saves
+NEWCOMERS = 600  # bounded variables per round, at least
 REDUCTION = 0.1  # a round ends once its violation has fallen by this factor
 WORK_PER_CALL = 2**27  # steps times variables: a compiled call returns in time for Ctrl-C
 
@@ -83,15 +83,17 @@ class Smo:
             if allowed < 1:
                 return "out of iterations"
 
-            if len(z) <= WHOLE and not self.iterations:
+            if not self.iterations and len(z) <= WHOLE and (dual.gram.cheap or len(z) <= NEWCOMERS):
                 chosen = state.working_set(len(z), math.inf, self.capacity)
             else:
-                extra = max(NEWCOMERS, state.n_free // 2, len(z) // 32) if self.shrinking else self.capacity
+                extra = max(NEWCOMERS, state.n_free // 2, len(z) // 12) if self.shrinking else self.capacity
                 chosen = state.working_set(
                     extra, state.violation if self.shrinking else math.inf, self.capacity
                 )
             if len(chosen) < len(z):
                 goal = max(goal, REDUCTION * state.violation)
+            elif len(z) > NEWCOMERS and self.shrinking:  # pause halfway, to shrink
+                goal = max(goal, REDUCTION**2 * state.violation)
             rows, moved = dual.rows[chosen], z[chosen]
             steps, _ = run_pairs(
                 self.cache.block(rows, self.dtype),
@@ -102,7 +104,13 @@ class Smo:
                 moved,
                 state.residual[chosen],
                 goal / 2,
-                int(min(allowed, WORK_PER_CALL // len(chosen), max(20 * len(chosen), self.iterations // 2))),
+                int(
+                    min(
+                        allowed,
+                        WORK_PER_CALL // len(chosen),
+                        max(3 * len(chosen), 2000, self.iterations // 2),
+                    )
+                ),
             )
             self.iterations += steps
             change = np.bincount(rows, moved - z[chosen], len(dual.gram))

@@ -28,7 +28,7 @@ from qpsvm.solvers.rescue import rescued
 from qpsvm.solvers.separability import require_separable
 from qpsvm.solvers.smo import Smo
 
-HAND_OVER = 1e-4  # the KKT violation at which SMO has all but found the support vectors
+HAND_OVER = 3e-4  # the KKT violation at which SMO has all but found the support vectors
 L1_TOLERANCE = 1e-7  # L1 models have no refinement
 
 Report = Callable[[float], None]
@@ -188,7 +188,7 @@ def _solve_by_smo(
 
         def worth(n_free: int) -> float:
             """The iterations after which SMO is crawling: refinement would have finished by then."""
-            return min(limit, 4 * len(z) + n_free**2 / 4) if n_free <= room else limit
+            return min(limit, 4 * len(z) + n_free * (n_free / 4 + len(z) / 20)) if n_free <= room else limit
 
         smo = Smo(dual, cache, z, single=True, shrinking=options.shrinking, report=report)
         smo.run(HAND_OVER, worth)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from sklearn.datasets import load_svmlight_file
+from sklearn import datasets
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 
@@ -19,7 +19,7 @@ class Case:
 
 def read(folder, name, scaling=None, rows=None):
     """A data set as dense arrays: optionally a seeded sample of it, and "std" or "range" scaled."""
-    X, y = load_svmlight_file(str(folder / name))
+    X, y = datasets.load_svmlight_file(str(folder / name))
     X = X.toarray()
     if rows is not None:
         sample = np.random.default_rng(0).permutation(len(y))[:rows]
@@ -82,3 +82,27 @@ def build(folder, suite):
             y = np.where(y <= 13, 1.0, -1.0)
         settings = ", ".join(f"{key}={value}" for key, value in params.items())
         yield Case(f"{name}{', ' + scaling if scaling else ''}: {model}({settings})", X, y, model, params)
+
+
+UNTUNED_SUITE = [
+    ("sonar_scale", None, "SVC", {"C": 10}),
+    ("svmguide3", "std", "SVC", {"C": 100}),
+    ("w1a", None, "SVC", {"C": 10}),
+    ("svmguide2", "std", "SVC", {"C": 3}),
+    ("vehicle.scale", None, "SVC", {"C": 100}),
+    ("a1a", None, "NuSVC", {"nu": 0.4}),
+    ("mg_scale", None, "SVR", {"C": 10, "epsilon": 0.05}),
+    ("mpg_scale", None, "NuSVR", {"C": 30}),
+]
+
+
+def untuned_cases(folder):
+    """Data that no constant of the solver was chosen on."""
+    yield from build(folder, UNTUNED_SUITE)
+    yield Case("digits: SVC(C=10)", *datasets.load_digits(return_X_y=True), "SVC", {"C": 10})
+    X, y = datasets.make_classification(10_000, 30, n_informative=10, flip_y=0.05, random_state=0)
+    yield Case("generated, 10,000 × 30: SVC()", X, y, "SVC", {})
+    X, y = datasets.make_classification(3000, 500, n_informative=40, random_state=0)
+    yield Case("generated, 3,000 × 500: SVC(C=10)", X, y, "SVC", {"C": 10})
+    X, y = datasets.make_friedman1(5000, noise=1, random_state=0)
+    yield Case("Friedman 1, 5,000 × 10: SVR(C=10)", X, y, "SVR", {"C": 10})
