@@ -25,6 +25,7 @@ COMMANDS = {
     "derive": "write the derivation of an SVM, with your numbers in it",
     "grid": "search C, gamma and epsilon, as grid.py does",
     "evaluate": "scale, tune, score honestly and refit, from a table to a report",
+    "plot": "draw a boundary, a tube, a path over C, ROC curves and more",
 }
 
 

@@ -31,6 +31,7 @@ def boundary(
     *,
     slacks: bool = True,
     equal: bool | None = None,
+    window: Any = None,
     resolution: int = 200,
     legend: bool = True,
     ax: Axes | None = None,
@@ -43,13 +44,14 @@ def boundary(
 
     `slacks` joins each row that falls short of its margin to the nearest point of that margin. The axes
     are `equal`, so that distances and right angles are true, unless one feature's range is over 15 times
-    the other's. `resolution` is the number of places along each axis at which f is computed.
+    the other's. `window` is [[left, bottom], [right, top]], by default a little wider than the rows.
+    `resolution` is the number of places along each axis at which f is computed.
     """
     points = Points.of(X, y, 2, "Fit the model to two columns, or see lift for one.")
     check_number("resolution", resolution, at_least=2, at_most=2000, whole=True)
     classes = _classes(model, points)
     ax = axes(ax)
-    window = points.frame(ax, equal)
+    window = points.frame(ax, equal, window)
     grid = np.stack(np.meshgrid(*np.linspace(*window, resolution).T), axis=-1)
     if classes is not None and len(classes) > 2:
         _several_classes(ax, model, points, classes, grid)

@@ -58,18 +58,25 @@ class Points:
             return literal(self.names[column])
         return "$x$" if self.X.shape[1] == 1 else f"$x_{column + 1}$"
 
-    def frame(self, ax: Axes, equal: bool | None) -> np.ndarray:
+    def frame(self, ax: Axes, equal: bool | None, window: Any = None) -> np.ndarray:
         """Label the axes and fit them round two features. Return [[left, bottom], [right, top]]."""
-        low, high = self.X.min(axis=0), self.X.max(axis=0)
+        low, high = (self.X.min(axis=0), self.X.max(axis=0)) if window is None else _corners(window)
         size = np.where(high > low, high - low, (high - low).max() or 1.0)
         equal = bool(size.max() <= MOST_STRETCH * size.min()) if equal is None else equal
-        size = (
-            np.maximum(size + 0.24 * size.max(), size.max() * np.array([1.0, 0.8])) if equal else 1.2 * size
-        )
+        if window is None:
+            least = size.max() * np.array([1.0, 0.8])  # so that equal axes are not a sliver
+            size = np.maximum(size + 0.24 * size.max(), least) if equal else 1.2 * size
         window = (low + high) / 2 + np.outer([-0.5, 0.5], size)
         ax.set(xlim=window[:, 0], ylim=window[:, 1], aspect="equal" if equal else "auto")
         ax.set(xlabel=self.axis_label(0), ylabel=self.axis_label(1))
         return window
+
+
+def _corners(window: Any) -> np.ndarray:
+    corners = np.asarray(window, dtype=float)
+    if corners.shape != (2, 2) or not (np.isfinite(corners).all() and (corners[0] < corners[1]).all()):
+        raise ValueError(f"window={window!r} is not a rectangle. Give [[left, bottom], [right, top]].")
+    return corners
 
 
 def final_step(model: Any) -> Any:

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from sklearn.base import is_classifier
-from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from qpsvm.evaluation.search import GridSearchCV
+from qpsvm.evaluation.splitters import k_fold
 from qpsvm.plot.points import final_step
 from qpsvm.plot.style import BLUE, GREY, axes, colour, legend, legend_below, line_style, literal
 from qpsvm.runtime.checks import check_choice
@@ -77,7 +77,7 @@ def scores_against_C(
     """Cross-validate at each C, and draw the mean scores on the training folds and on the test folds.
 
     `estimator` may be a pipeline. `C` is 13 values from 1e-3 to 1e3 by default. `cv` is a splitter, or a
-    number of folds, which are shuffled, stratified for a classifier, and keep `groups` whole. The bands
+    number of folds, which are shuffled, stratified, and keep `groups` whole. The bands
     are one standard deviation over the folds.
     """
     names = [name for name in estimator.get_params() if name.rpartition("__")[2] == "C"]
@@ -89,10 +89,10 @@ def scores_against_C(
     if not (len(values) and np.isfinite(values).all() and values[0] > 0):
         raise ValueError(f"C={C!r} does not fit on a logarithmic axis. Give finite values above 0.")
     if isinstance(cv, int):
-        plain, grouped = (
-            (StratifiedKFold, StratifiedGroupKFold) if is_classifier(estimator) else (KFold, GroupKFold)
+        layers = (
+            np.unique(y, return_inverse=True)[1] if is_classifier(estimator) else np.asarray(y, dtype=float)
         )
-        cv = (plain if groups is None else grouped)(cv, shuffle=True, random_state=0)
+        cv, groups = k_fold(np.ravel(layers), groups, cv, True, np.random.RandomState(0)), None
     search = GridSearchCV(
         estimator,
         {names[0]: values},
