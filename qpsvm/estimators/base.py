@@ -1,13 +1,15 @@
 """The one base of all the estimators."""
 
 import copy
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_consistent_length
 
+from qpsvm.estimators.labels import as_labels
 from qpsvm.estimators.model import Model, Scheme
 from qpsvm.estimators.plan import Data, Plan, ProblemMaker, weigh_classes
 from qpsvm.estimators.recipes import resolve_kernel
@@ -61,14 +63,17 @@ class BaseSVM(BaseEstimator):
         make_problem = self.problem_maker()
         check_choice("fit_intercept", self.fit_intercept, (True, False))
         check_choice("warm_start", self.warm_start, (True, False))
-        if self.n_jobs is not None:
-            check_number(
-                "n_jobs", self.n_jobs or None, whole=True, hint="None or -1 uses every core; 0 is none."
-            )
+        self._check_n_jobs()
         data = training_data(self, X, y, sample_weight, task=self._task, precomputed=self._precomputed)
         data, kernel = self._prepare(data)
         centring = self.fit_intercept and self._task != "outlier_detector"
         return Plan(data, kernel, make_problem, centring=centring, multi_class=self.multi_class)
+
+    def _check_n_jobs(self) -> None:
+        if self.n_jobs is not None:
+            check_number("n_jobs", self.n_jobs, whole=True, hint="None or -1 uses every core.")
+            if self.n_jobs == 0:
+                raise ValueError("n_jobs=0 leaves no thread to work. Use 1 or more, or None for every core.")
 
     def _prepare(self, data: Data) -> tuple[Data, Kernel]:
         return data, resolve_kernel(self.kernel, self.gamma, self.degree, self.coef0, data)
@@ -79,10 +84,11 @@ class BaseSVM(BaseEstimator):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
         blank, options = self._blank(), self.solver_options()
-        plan = blank._plan(X, y, sample_weight)
-        fit = train(
-            plan, options, n_jobs=self.n_jobs, previous=vars(self).get("fit_") if self.warm_start else None
-        )
+        previous = vars(self).get("fit_") if self.warm_start else None
+        self._check_n_jobs()
+        with using_threads(self.n_jobs):  # planning too must not wake BLAS's threads, which then spin
+            plan = blank._plan(X, y, sample_weight)
+            fit = train(plan, options, n_jobs=self.n_jobs, previous=previous)
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(vars(blank))
         self.adopt(fit, plan.data.classes)
@@ -181,7 +187,9 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
         factors = class_weights(self.class_weight, data)
         weighted = weigh_classes(data, factors)
         self.class_weight_ = factors[np.bincount(data.y, weighted.weights, len(factors)) > 0]
-        return weighted, super()._prepare(data)[1]  # gamma="scale" does not depend on the class weights
+        if not factors.all():  # gamma="scale" ignores the class weights, unless they leave a class out
+            data = replace(data, weights=data.weights * (weighted.weights > 0))
+        return weighted, super()._prepare(data)[1]
 
     def decision_function(self, X: Any) -> np.ndarray:
         """f(x), positive for `classes_[1]`. With more classes, a score per class, or f per pair if asked."""
@@ -196,6 +204,17 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
         if self.fit_.model.scheme == "ovo" and not self.break_ties:
             scores = scores.round()  # the votes alone; a tie goes to the earlier class
         return self.classes_[scores.argmax(axis=1)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose class is predicted correctly."""
+        predicted, labels = self.predict(X), as_labels(y)
+        if predicted.dtype.kind in "OST" and labels.dtype.kind in "OST":  # which scikit-learn may refuse
+            labels = labels.ravel()
+            check_consistent_length(predicted, labels, sample_weight)
+            return float(np.average(predicted == labels, weights=sample_weight))
+        from sklearn.metrics import accuracy_score  # slow to import
+
+        return accuracy_score(labels, predicted, sample_weight=sample_weight)
 
 
 class BaseRegressor(RegressorMixin, BaseSVM):

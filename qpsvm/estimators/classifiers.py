@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import numpy as np
+
 from qpsvm.estimators import recipes
 from qpsvm.estimators.base import BaseClassifier
-from qpsvm.estimators.plan import ProblemMaker
+from qpsvm.estimators.plan import Plan, ProblemMaker
 
 
 class SVC(BaseClassifier):
@@ -93,6 +95,17 @@ class NuSVC(BaseClassifier):
 
     def problem_maker(self) -> ProblemMaker:
         return recipes.nu_classification(self.nu)
+
+    def _plan(self, X: Any, y: Any, sample_weight: Any) -> Plan:
+        plan = super()._plan(X, y, sample_weight)
+        if plan.scheme != "single":
+            # The most lopsided subproblem limits nu for all, so it must be the one to refuse it.
+            sides = (np.bincount(part.y > 0, plan.data.weights[part.rows]) for part in plan.subproblems)
+            limits = [2 * min(totals) / sum(totals) for totals in sides]
+            if self.nu > min(limits):
+                with plan.explaining(index := int(np.argmin(limits))):
+                    plan.problem(index)
+        return plan
 
 
 class LSSVC(BaseClassifier):

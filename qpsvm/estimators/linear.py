@@ -8,6 +8,13 @@ from qpsvm.estimators import recipes
 from qpsvm.estimators.base import BaseClassifier, BaseRegressor
 from qpsvm.estimators.plan import ProblemMaker
 from qpsvm.estimators.training import Fit
+from qpsvm.runtime.checks import check_choice, check_number
+
+
+def _check_unused(estimator: Any) -> None:
+    """LIBLINEAR's settings change nothing here, but a slip in them is still a slip."""
+    check_choice("dual", estimator.dual, ("auto", True, False))
+    check_number("intercept_scaling", estimator.intercept_scaling, above=0)
 
 
 class LinearSVC(BaseClassifier):
@@ -52,6 +59,7 @@ class LinearSVC(BaseClassifier):
         self._keep(locals())
 
     def problem_maker(self) -> ProblemMaker:
+        _check_unused(self)
         return recipes.classification(self.C, self.loss, self.fit_intercept, self.penalty)
 
     def adopt(self, fit: Fit, classes: np.ndarray | None) -> None:
@@ -98,6 +106,7 @@ class LinearSVR(BaseRegressor):
         self._keep(locals())
 
     def problem_maker(self) -> ProblemMaker:
+        _check_unused(self)
         return recipes.regression(self.C, self.epsilon, self.loss, self.fit_intercept)
 
     @property

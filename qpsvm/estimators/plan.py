@@ -1,6 +1,7 @@
 """From rows to problems, and from their solutions to a model. Nothing here needs scikit-learn."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import combinations
 from typing import TypeAlias
@@ -13,7 +14,7 @@ from qpsvm.kernels import Kernel, Linear
 from qpsvm.kernels.choose import make_gram
 from qpsvm.kernels.gram import EPS, Gram, Precomputed, PrecomputedGram
 from qpsvm.kernels.rows import Rows, dense
-from qpsvm.problems import NuClassification, Problem, Solution
+from qpsvm.problems import NotSeparableError, NuClassification, OneClass, Problem, Solution
 
 MOST_PAIRS = 50_000  # one-vs-one subproblems
 
@@ -101,6 +102,19 @@ class Plan:
         gram = self.gram(part.rows) if self.shared_gram is None else self.shared_gram
         return self.make_problem(gram, part.y, self.data.weights[part.rows])
 
+    @contextmanager
+    def explaining(self, index: int) -> Iterator[None]:
+        """Restate a subproblem's errors in terms of the classes and rows as given."""
+        part = self.subproblems[index]
+        try:
+            yield
+        except ValueError as error:
+            if isinstance(error, NotSeparableError):
+                error.witness = np.bincount(part.rows, error.witness, len(self.data.y))
+            if part.name:
+                error.args = (f"Class {part.name}: {error}",)
+            raise
+
     @property
     def problems(self) -> list[Problem]:
         return [self.problem(index) for index in range(len(self.subproblems))]
@@ -141,11 +155,18 @@ class Plan:
 
 
 def check_margin(problem: Problem, solution: Solution) -> None:
-    """Refuse a ν classifier whose optimum is w = 0 and ρ = 0: dividing by ρ would give pure noise."""
-    if not isinstance(problem, NuClassification):
+    """Refuse a ν model whose optimum is w = 0 and ρ = 0, where rounding would decide every prediction."""
+    if not isinstance(problem, NuClassification | OneClass):
         return
-    noise = problem.gram.rounding(solution.coef).max()
-    if not solution.level > 100 * noise:
+    noise = problem.gram.rounding(solution.coef) * max(100, 4 * problem.gram.input_eps / EPS)
+    if isinstance(problem, OneClass):
+        # A linear model keeps w itself, as exact zeros. A sum over support vectors never quite cancels.
+        if solution.weights is None and (np.abs(solution.scores) <= noise).all():
+            raise ValueError(
+                f"nu={problem.nu} leaves no region: the rows surround the origin of this kernel's feature "
+                "space, so the optimum is w = 0, to within rounding. Use the RBF kernel, or coef0 > 0."
+            )
+    elif not solution.level > noise.max():
         cause = (
             "at this nu the classes overlap so much that the optimum is w = 0, to within rounding"
             if solution.ending != "out of iterations"
@@ -171,6 +192,8 @@ def scale_gamma(X: Rows, weights: np.ndarray) -> float:
             variance += share[start : start + step] @ np.einsum("ij,ij->i", deviations, deviations) / d
     if not np.isfinite(variance):
         raise ValueError("X holds values so large that their squares overflow. Scale the features.")
+    if variance < 1e-280 and 0 < abs(X).max() < 1e-130:
+        raise ValueError("X holds only values so small that their squares underflow. Scale the features.")
     return 1 / (d * float(variance)) if variance > (64 * EPS * mean) ** 2 else 1.0
 
 

@@ -32,7 +32,9 @@ def resolve_kernel(kernel: Any, gamma: Any, degree: Any, coef0: Any, data: Data)
     check_number("coef0", coef0)
     if isinstance(kernel, kernels.Kernel):
         return _copied(kernel)
-    if callable(kernel) and not isinstance(kernel, type):
+    if isinstance(kernel, type):
+        raise ValueError(f"kernel={kernel.__name__} is a class. Pass an instance: {kernel.__name__}().")
+    if callable(kernel):
         return kernels.Function(kernel)
     check_choice("kernel", kernel, KERNEL_NAMES, "A function, or an object from qpsvm.kernels, will do too.")
     if kernel == "precomputed":
@@ -70,6 +72,17 @@ def _costs(C: float, weights: np.ndarray) -> np.ndarray:
             "1e-100 and 1e100. Bring C or the weights closer to 1; for a hard margin use C=math.inf."
         )
     return costs
+
+
+def _nu_weights(nu: float, weights: np.ndarray) -> np.ndarray:
+    """The weights, if float64 can hold the objective, which grows as the square of ν times their sum."""
+    total = float(nu) * float(weights.sum())
+    if not 1e-100 <= total <= 1e100:
+        raise ValueError(
+            f"nu={nu} times the rows' total weight is {total:g}, beyond the limits of 1e-100 and 1e100. "
+            "Bring nu or the weights closer to 1."
+        )
+    return weights
 
 
 def classification(
@@ -114,15 +127,17 @@ def least_squares_regression(C: float, fit_intercept: bool = True) -> ProblemMak
 
 def nu_classification(nu: float) -> ProblemMaker:
     _check_nu(nu)
-    return lambda gram, y, weights: problems.NuClassification(gram, y, weights, nu)
+    return lambda gram, y, weights: problems.NuClassification(gram, y, _nu_weights(nu, weights), float(nu))
 
 
 def nu_regression(C: float, nu: float) -> ProblemMaker:
     _check_cost(C)
     _check_nu(nu)
-    return lambda gram, y, weights: problems.NuRegression(gram, y, _costs(C, weights), nu=nu)
+    return lambda gram, y, weights: problems.NuRegression(
+        gram, y, _costs(C, _nu_weights(nu, weights)), nu=float(nu)
+    )
 
 
 def one_class(nu: float) -> ProblemMaker:
     _check_nu(nu)
-    return lambda gram, y, weights: problems.OneClass(gram, weights, nu)
+    return lambda gram, y, weights: problems.OneClass(gram, _nu_weights(nu, weights), float(nu))

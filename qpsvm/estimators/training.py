@@ -10,7 +10,7 @@ from qpsvm.estimators.model import Model
 from qpsvm.estimators.plan import Plan, check_margin
 from qpsvm.kernels.cache import KernelCache
 from qpsvm.kernels.spectrum import LARGEST_TESTED
-from qpsvm.problems import Certificate, L1Classification, NotSeparableError, Problem, Solution
+from qpsvm.problems import Certificate, L1Classification, Problem, Solution
 from qpsvm.runtime.progress import progress_bar
 from qpsvm.runtime.scratch import release_scratch
 from qpsvm.runtime.threads import parallel_map, thread_count, using_threads
@@ -80,17 +80,11 @@ def train(
                 bar.update(digits.sum() - bar.n)
 
         part = plan.subproblems[index]
-        try:
+        with plan.explaining(index):
             problem = plan.problem(index)
             start = _start(previous.parts[index], part.rows, problem) if warm and previous else None
             solution = solve(problem, each, start, cache, report)
             check_margin(problem, solution)
-        except ValueError as error:
-            if isinstance(error, NotSeparableError):  # from the subproblem's rows to the rows as given
-                error.witness = np.bincount(part.rows, error.witness, n_rows)
-            if part.name:
-                error.args = (f"Class {part.name}: {error}",)
-            raise
         report(0.0)
         return solution, _part(plan, index, problem, solution, options)
 
@@ -166,16 +160,17 @@ def shortcoming(problem: Problem, solution: Solution, options: SolverOptions) ->
             f"and only up to {LARGEST_TESTED:,} are tested for being positive semidefinite. Use a kernel "
             "from qpsvm.kernels that is so by construction."
         )
+    soften = "raise nu" if hasattr(problem, "nu") else "lower C"
     if solution.ending == "out of iterations" and options.max_iter >= 0:
         advice = f"It stopped at max_iter={options.max_iter}. Raise that, or pass max_iter=-1."
     elif not options.refine:
         advice = f"This is {solution.solver}'s own answer. Pass refine=True to make it exact."
     elif solution.ending == "out of iterations":
-        advice = "It ran out of iterations. Scale the features, lower C, or raise cache_size."
+        advice = f"It ran out of iterations. Scale the features, {soften}, or raise cache_size."
     else:
         advice = (
             f"Rounding is the likely cause: kernel values reach {np.abs(problem.gram.diagonal).max():.2g} "
             f"and multipliers {np.abs(solution.alpha).max():.2g}, which could hide a gap of "
-            f"{certificate.rounding:.2g}. Scale the features, lower C, or raise tol."
+            f"{certificate.rounding:.2g}. Scale the features, {soften}, or raise tol."
         )
     return f"The fit is not proved optimal: {reached}. {advice}"

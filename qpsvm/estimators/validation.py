@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from sklearn.utils.multiclass import check_classification_targets
+import scipy.sparse as sp
 from sklearn.utils.validation import check_array, validate_data
 
+from qpsvm.estimators.labels import as_labels, encode
 from qpsvm.estimators.plan import Data
-from qpsvm.kernels.gram import EPS
+from qpsvm.kernels.gram import EPS, Precomputed
 from qpsvm.kernels.rows import Rows, as_rows, dense
 from qpsvm.runtime.checks import check_choice, check_number
 
@@ -26,7 +27,9 @@ def _plain(array: Any, ndim: int, kinds: str) -> bool:
 
 def _check_finite(name: str, array: Any) -> None:
     values = array if isinstance(array, np.ndarray) else array.data
-    if math.isfinite(np.vdot(values, values)):
+    # One sum of squares finds every bad value. On a long array, BLAS would wake its threads for it.
+    flat = values.ravel()
+    if math.isfinite(np.einsum("i,i", flat, flat) if flat.size > 4096 else np.vdot(flat, flat)):
         return
     entries: Any = array if isinstance(array, np.ndarray) else array.tocoo()
     values = array.ravel() if isinstance(array, np.ndarray) else entries.data
@@ -46,13 +49,31 @@ def _check_finite(name: str, array: Any) -> None:
     )
 
 
+def _validated(estimator: Any, X: Any, *y: Any, **settings: Any) -> Any:
+    """scikit-learn's checks. They drop a mask, which would put the hidden values to use."""
+    if np.ma.is_masked(X):
+        raise ValueError(
+            "X has masked entries, and an SVM needs every value. Drop those rows, or fill the values in."
+        )
+    return validate_data(estimator, X, *y, **settings, **_FORMAT)
+
+
 def prediction_rows(estimator: Any, X: Any) -> Rows:
     """X, checked against the columns that the estimator was fitted on."""
-    if not (_plain(X, 2, "f") and X.shape[1] == estimator.n_features_in_) or hasattr(
-        estimator, "feature_names_in_"
-    ):
-        X = validate_data(estimator, X, reset=False, **_FORMAT)
-    X = as_rows(X)
+    if _plain(X, 2, "f"):
+        X = as_rows(X)
+        _check_finite("X", X)
+        if X.shape[1] == estimator.n_features_in_ and not hasattr(estimator, "feature_names_in_"):
+            return X
+    try:
+        X = as_rows(_validated(estimator, X, reset=False))
+    except ValueError as error:
+        if not (isinstance(estimator.kernel_, Precomputed) and "is expecting" in str(error)):
+            raise
+        raise ValueError(
+            f"{error} With a precomputed kernel, pass the kernel between the new rows and all the "
+            "training rows, with a column for each of those."
+        ) from None
     _check_finite("X", X)
     return X
 
@@ -64,13 +85,21 @@ def training_data(
 
     `task` is "classifier", "regressor" or "outlier_detector", which has no y.
     """
-    has_y = task != "outlier_detector"
+    has_y, classes = task != "outlier_detector", None
+    if np.ma.is_masked(y):
+        raise ValueError("y has masked entries, and every row needs a target. Drop those rows.")
+    if task == "classifier" and y is not None and not sp.issparse(y):
+        y = as_labels(y)
+        if y.dtype.kind == "f":
+            _check_finite("y", y)
+        if y.dtype.kind != "c":  # complex numbers are refused below
+            classes, y = encode(y)
     if _plain(X, 2, "f") and (not has_y or (_plain(y, 1, "fiub") and len(y) == len(X))):
         estimator.n_features_in_ = X.shape[1]
     elif has_y:
-        X, y = validate_data(estimator, X, y, y_numeric=task == "regressor", **_FORMAT)
+        X, y = _validated(estimator, X, y, y_numeric=task == "regressor")
     else:
-        X = validate_data(estimator, X, **_FORMAT)
+        X = _validated(estimator, X)
     input_eps = max(EPS, float(np.finfo(X.dtype).eps))
     X, n = as_rows(X), X.shape[0]
     _check_finite("X", X)
@@ -85,18 +114,6 @@ def training_data(
     if task != "classifier":
         y = np.array(y, dtype=np.float64) if has_y else np.ones(n)
         _check_finite("y", y)
-        return Data(X, y, weights, input_eps=input_eps)
-
-    if y.dtype.kind == "f":
-        _check_finite("y", y)
-    if y.dtype.kind not in "fiubU" or (y.dtype.kind == "f" and (y != y.round()).any()):
-        try:
-            check_classification_targets(y)
-        except TypeError as error:
-            raise ValueError(
-                f"The labels in y cannot be sorted ({error}). Give them all one type."
-            ) from error
-    classes, y = np.unique(y, return_inverse=True)
     return Data(X, y, weights, classes, input_eps)
 
 
@@ -106,12 +123,13 @@ def _sample_weights(sample_weight: Any, n: int) -> np.ndarray:
     if np.isscalar(sample_weight):
         sample_weight = np.full(n, sample_weight)
     weights = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, copy=True, input_name="sample_weight"
+        sample_weight, ensure_2d=False, dtype=np.float64, copy=True, ensure_all_finite=False
     )
     if weights.shape != (n,):
         raise ValueError(
             f"sample_weight has shape {weights.shape}, but X has {n} rows. Give one weight per row."
         )
+    _check_finite("sample_weight", weights)
     if weights.min() < 0:
         raise ValueError(
             f"sample_weight is {weights.min():g} at row {weights.argmin()}. A negative weight would reward "

@@ -1,7 +1,9 @@
 """What a kernel is, and the ways to make one from others."""
 
+import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from functools import cache
 from numbers import Real
 from typing import Any, Self
 
@@ -11,9 +13,24 @@ from qpsvm.kernels.rows import Rows, as_rows, dense, inner_products
 from qpsvm.runtime.checks import check_number
 
 
-@dataclass
+@cache
+def _parameter_names(constructor: Callable[..., None]) -> list[str]:
+    return list(inspect.signature(constructor).parameters)[1:]
+
+
+def _is_ours(kind: type) -> bool:
+    return kind.__module__.startswith("qpsvm.")
+
+
+@dataclass(eq=False, repr=False)
 class Kernel:
-    """A function k(x, z). Subclass it as a dataclass, and define `matrix`."""
+    """A function k(x, z). A subclass defines `matrix`, and keeps each argument under its own name."""
+
+    def __init_subclass__(cls) -> None:
+        # What we know of our own formulas does not pass to a subclass, which may compute something else.
+        for name in () if _is_ours(cls) else ("positive_semidefinite", "strictly_definite", "diagonal"):
+            if _is_ours(next(kind for kind in cls.__mro__ if name in vars(kind))):
+                setattr(cls, name, vars(Kernel)[name])
 
     def __call__(self, X: Any, Z: Any = None) -> np.ndarray:
         """Return K[i, j] = k(X[i], Z[j]); Z is X if omitted."""
@@ -24,7 +41,7 @@ class Kernel:
                 f"A kernel compares rows of equal length, but the shapes are {A.shape} and {B.shape}. "
                 "Pass two 2-D arrays with the same number of columns."
             )
-        return self.matrix(A, B)
+        return self.matrix(A, B) if A.shape[0] and B.shape[0] else np.empty((A.shape[0], B.shape[0]))
 
     def matrix(self, A: Rows, B: Rows) -> np.ndarray:
         """The matrix of values, for rows that are already checked."""
@@ -48,7 +65,7 @@ class Kernel:
     @property
     def calls_user_code(self) -> bool:
         """Whether it runs code that we did not write, and so must stay on one thread."""
-        foreign = not type(self).__module__.startswith("qpsvm.") or hasattr(self, "function")
+        foreign = not _is_ours(type(self)) or hasattr(self, "function")
         return foreign or any(part.calls_user_code for part in self._parts().values())
 
     def validate(self) -> None:
@@ -61,7 +78,7 @@ class Kernel:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters by name, as scikit-learn's `clone` and searches expect."""
-        params = {field.name: getattr(self, field.name) for field in fields(self)}
+        params = {name: getattr(self, name) for name in _parameter_names(type(self).__init__)}
         if deep:
             for prefix, part in self._parts().items():
                 params |= {f"{prefix}__{name}": value for name, value in part.get_params().items()}
@@ -78,6 +95,16 @@ class Kernel:
             else:
                 setattr(self, name, params[path])
         return self
+
+    def __eq__(self, other: Any) -> bool:
+        return type(other) is type(self) and self.get_params(deep=False) == other.get_params(deep=False)
+
+    def __repr__(self) -> str:
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self.get_params(deep=False).items())
+        return f"{type(self).__name__}({arguments})"
+
+    def __radd__(self, other: int) -> "Kernel":
+        return self if isinstance(other, int) and other == 0 else NotImplemented  # `sum` starts from 0
 
     def __add__(self, other: "Kernel") -> "Kernel":
         return Sum(self, other) if isinstance(other, Kernel) else NotImplemented
@@ -101,6 +128,17 @@ class Composite(Kernel):
     @property
     def positive_semidefinite(self) -> bool:
         return all(part.positive_semidefinite for part in self._parts().values())
+
+    def validate(self) -> None:
+        for name, value in self.get_params(deep=False).items():
+            if name == "function" and not callable(value):
+                raise ValueError(f"function={value!r} is not valid: use a function of an array of rows.")
+            if name in ("left", "right", "kernel") and not isinstance(value, Kernel):
+                raise ValueError(
+                    f"{name}={value!r} is not valid in {type(self).__name__}: use an object from "
+                    "qpsvm.kernels, such as RBF(), or wrap a function of your own in Function."
+                )
+        super().validate()
 
 
 @dataclass

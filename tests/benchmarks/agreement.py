@@ -73,7 +73,9 @@ def margins(model, y):
     sizes, owner = np.abs(model.dual_coef_), y[model.support_]
     return np.array(
         [
-            model.nu * np.isin(y, (a, b)).sum() / (sizes[j - 1, owner == a].sum() + sizes[i, owner == b].sum())
+            model.nu
+            * np.isin(y, (a, b)).sum()
+            / (sizes[j - 1, owner == a].sum() + sizes[i, owner == b].sum())
             for (i, a), (j, b) in combinations(enumerate(model.classes_), 2)
         ]
     )
@@ -180,7 +182,9 @@ def comparisons(folder, name):
 
 
 def main(folder, names):
-    print("| Set | Agree | Of them w = 0 | Peer stopped | Our gap | Our gap, L1 | Decision values differ by |")
+    print(
+        "| Set | Agree | Of them w = 0 | Peer stopped | Our gap | Our gap, L1 | Decision values differ by |"
+    )
     print("|---|---|---|---|---|---|---|")
     failed = False
     for name in names:
