@@ -142,7 +142,9 @@ class BaseSVM(BaseEstimator):
         weights = self._fitted().model.weights
         if weights is None:
             raise AttributeError("coef_ is only available when using a linear kernel")
-        return weights
+        view = weights.view()
+        view.flags.writeable = False  # normalising it in place would silently change every prediction
+        return view
 
     def _fitted(self) -> Fit:
         if "fit_" not in vars(self):

@@ -91,9 +91,9 @@ def compare_kernel_model(name, params, X, y):
     except ValueError as error:
         if "leaves no margin" not in str(error):
             raise
-        # Then the optimum is 0, and the peer cannot have found a lower objective in every subproblem.
-        lowest = np.array(referee.intervals(fitted(peer, X, y), X, y), float)[:, 0].max()
-        return Comparison(label, degenerate=True, explained=lowest >= -1e-12 * len(y) * diagonal)
+        # Then some subproblem's optimum is 0, and there the peer cannot have found a negative objective.
+        highest = np.array(referee.intervals(fitted(peer, X, y), X, y), float)[:, 0].max()
+        return Comparison(label, degenerate=True, explained=highest >= -1e-12 * len(y) * diagonal)
     fitted(peer, X, y)
     (P, D), (peer_P, _) = (np.array(referee.intervals(model, X, y), float).T for model in (ours, peer))
     size = np.maximum(np.abs(P), np.abs(D))
@@ -193,7 +193,8 @@ def main(folder, names):
         differences = [c.difference for c in found if not (c.degenerate or c.peer_stopped)]
         print(
             f"| {name} | {sum(c.agrees for c in found)} of {len(found)} | {sum(c.degenerate for c in found)} "
-            f"| {sum(c.peer_stopped for c in found)} | {gaps[0]:.0e} | {gaps[1]:.0e} | {max(differences):.0e} |",
+            f"| {sum(c.peer_stopped for c in found)} | {gaps[0]:.0e} | {gaps[1]:.0e} "
+            f"| {max(differences):.0e} |",
             flush=True,
         )
         for comparison in found:

@@ -37,6 +37,7 @@ def test_estimator_checks(name):
     assert failures(getattr(qpsvm, name)()) == {}
 
 
+@pytest.mark.filterwarnings("ignore:.*Rounding is the likely cause")  # random labels leave a margin of 1e-10
 def test_estimator_checks_of_nu_svc():
     # Classes of 3 and 14 rows in the checks' data rule out nu > 6/17. One check weighs the classes
     # 1000 to 0.0001, which rules out nu > 3e-7, and the only right answer to that is an error.
@@ -50,6 +51,20 @@ def test_parameters_and_defaults_are_those_of_scikit_learn(name):
     ours, theirs = getattr(qpsvm, name)().get_params(), getattr(svm, name)().get_params()
     different = {key for key, value in theirs.items() if ours.get(key, "absent") != value}
     assert different <= {"tol", "max_iter", "break_ties", "probability"}
+
+
+def test_one_vs_rest_weighs_a_class_in_every_subproblem():
+    X, y = load_iris(return_X_y=True)
+    ours = qpsvm.LinearSVC(class_weight={1: 5}, fit_intercept=False).fit(X, y)
+    theirs = svm.LinearSVC(fit_intercept=False, tol=1e-12).fit(X, y, np.where(y == 1, 5, 1))
+    assert_allclose(ours.coef_, theirs.coef_, atol=1e-5)
+
+
+def test_coef_cannot_be_changed_by_accident():
+    model, X, y = example("linear")
+    w = model.fit(X, y).coef_[0]
+    with pytest.raises(ValueError, match="read-only"):
+        w /= np.linalg.norm(w)
 
 
 def iris_script(svm):
