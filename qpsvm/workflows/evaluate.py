@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 import qpsvm
+from qpsvm.evaluation.findings import Finding
 from qpsvm.evaluation.nesting import keep_groups_whole
 from qpsvm.evaluation.report import Report
 from qpsvm.io import DataError, DataNote, Dataset, TableOptions, read_data, write_csv
@@ -152,8 +153,31 @@ def evaluate_file(
         raise ValueError(
             f"{len(failures)} of {len(report.fits)} fits failed, so there is no estimate. {failures.iloc[0]}"
         )
+    report.findings = [_in_terms_of_file(finding, data, indices) for finding in report.findings]
     final, grid = _refit(model, X, y, report)
     return Evaluation(data, X, y, indices, report, final, grid)
+
+
+def _in_terms_of_file(finding: Finding, data: Dataset, indices: np.ndarray) -> Finding:
+    """The library counts rows and columns from 0, and names its own arguments."""
+    if finding.kind == "duplicate rows":
+        remedy = "give --group-duplicates" if data.groups is None else "put the copies in one group"
+        message = (
+            f"{len(finding.items):,} rows were tested while a row with the same features was in the training "
+            f"set ({'rows' if data.is_table else 'lines'} {_few(data.rows[list(finding.items)])}). If these are "
+            f"repeated records, they leak and distort the scores: remove them, or {remedy}."
+        )
+    elif finding.kind == "constant columns" and not data.is_table:
+        message = f"These features have one value in all rows: {_few(indices[list(finding.items)])}."
+    elif finding.kind == "grid edge":
+        message = f"{finding.message} -log2c, -log2g and -log2p give ranges, and -n fixes nu."
+    else:
+        return finding
+    return replace(finding, message=message)
+
+
+def _few(numbers: np.ndarray) -> str:
+    return listed(numbers, 8).replace("'", "")
 
 
 def _refit(model: Pipeline, X: Any, y: np.ndarray, report: Report) -> tuple[Pipeline, pd.DataFrame | None]:

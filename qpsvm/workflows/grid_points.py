@@ -26,7 +26,7 @@ def exponents(flag: str, text: str) -> list[float]:
         steps = (end - begin) / step
     except (ValueError, ArithmeticError):
         raise ValueError(
-            f"{flag} {quoted(text)} is not valid. Give begin,end,step as exponents of 2 between -300 and 300, "
+            f"{flag} {quoted(text)} is not valid. Give begin,end,step as exponents of 2 from -300 to 300, "
             "with a step other than 0, as in -5,15,2."
         ) from None
     if not step.is_finite() or steps < 0:
@@ -130,7 +130,7 @@ class Grid:
             except ValueError:
                 shape = " ".join(f"{key}=..." for key in self._keys)
                 raise DataError(
-                    f"{path}, line {number}: {quoted(line)} is not a result of this search, which has the form "
+                    f"{path}, line {number}: {quoted(line)} is not a result of this search, which reads "
                     f"'{shape}'. Remove the line, or leave out -resume."
                 ) from None
             scores[tuple(point)] = score

@@ -73,7 +73,7 @@ def default_grid(X: Any, y: np.ndarray, settings: ModelSettings) -> dict[str, li
     if settings.is_regression:
         spread = float(f"{y.std():.2g}") or 1.0
         grid["C"] = powers(spread, -2, 6) if rbf else powers(spread, -8, 4)
-        grid |= {"epsilon": powers(spread, -6, -2), "nu": [settings.nu]}
+        grid |= {"epsilon": powers(spread, -7, -1), "nu": [settings.nu]}
     else:
         sizes = np.unique(y, return_counts=True)[1]
         feasible = 2 * sizes.min() / (sizes.min() + sizes.max())

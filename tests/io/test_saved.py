@@ -1,0 +1,157 @@
+import json
+import pickle
+import random
+import signal
+import subprocess
+import sys
+import zipfile
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_equal
+from sklearn.base import clone
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC as TheirSVC
+
+import qpsvm
+from qpsvm import kernels
+from qpsvm.evaluation.nesting import final_step
+from qpsvm.io import DataError
+from tests.io.saved_models import CASES, TWO, X, fitted, outputs
+
+VERSION_1 = Path(__file__).parent / "version_1"
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model"
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_reloaded_model_is_the_same_bit_for_bit(name, path):
+    qpsvm.save(model := fitted(name), path)
+    back = qpsvm.load(path)
+    for ours, original in zip(outputs(name, back).values(), outputs(name, model).values(), strict=True):
+        assert (ours.dtype, ours.tolist()) == (original.dtype, original.tolist())
+    assert_equal(getattr(back, "feature_names_in_", None), getattr(model, "feature_names_in_", None))
+    back, model = final_step(back), final_step(model)
+    assert vars(back).keys() == vars(model).keys()
+    assert (back.get_params(), back.certificate_) == (model.get_params(), model.certificate_)
+    for ours, original in zip(back.fit_.parts, model.fit_.parts, strict=True):
+        for field in fields(original):
+            assert_equal(getattr(ours, field.name), getattr(original, field.name))
+
+
+@pytest.mark.parametrize("name", json.loads((VERSION_1 / "outputs.json").read_text()))
+def test_files_of_version_1_still_open(name):
+    model = qpsvm.load(VERSION_1 / f"{name}.qpsvm")
+    expected = json.loads((VERSION_1 / "outputs.json").read_text())[name]
+    for use, values in outputs(name, model).items():
+        if values.dtype.kind == "f":  # another processor may round sums differently
+            assert_allclose(values, expected[use], rtol=1e-11, atol=1e-12)
+        else:
+            assert values.tolist() == expected[use]
+    assert final_step(model).certificate_.optimal
+    clone(model)
+
+
+def test_every_kernel_without_user_code_can_be_saved():
+    from qpsvm.io.saved import _KERNELS
+
+    assert set(kernels.__all__) - set(_KERNELS) == {"Kernel", "Conformal", "FeatureMap", "Function"}
+
+
+def test_a_search_is_saved_as_its_winner(path):
+    search = qpsvm.GridSearchCV(qpsvm.SVC(), {"C": np.array([1, 10])}, cv=2).fit(X, TWO)
+    qpsvm.save(search, path)
+    assert qpsvm.load(path).decision_function(X).tolist() == search.decision_function(X).tolist()
+
+
+@dataclass
+class RBF(kernels.RBF):
+    """A user's class with the name of ours."""
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (qpsvm.SVC(kernel=lambda A, B: A @ B.T), "holds no code"),
+        (qpsvm.SVC(kernel=kernels.RBF() + kernels.FeatureMap(np.square)), "holds no code"),
+        (qpsvm.SVC(kernel=RBF()), "holds no code"),
+        (make_pipeline(PCA(), qpsvm.SVC()), "PCA cannot be saved"),
+        (TheirSVC(), "sklearn.*cannot be saved"),
+    ],
+)
+def test_what_cannot_be_saved_leaves_the_old_file(path, model, cause):
+    path.write_text("old")
+    with pytest.raises(ValueError, match=cause):
+        qpsvm.save(model.fit(X, TWO), path)
+    assert path.read_text() == "old"
+
+
+def test_an_unfitted_model_is_refused(path):
+    with pytest.raises(ValueError, match="not fitted"):
+        qpsvm.save(qpsvm.SVC(), path)
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
+def test_a_kill_while_writing_leaves_the_old_file(path):
+    path.write_text("old")
+    code = (
+        "import os, sys, zipfile; from qpsvm.io.archive import write_archive;"
+        "zipfile.ZipFile.close = lambda self: os.kill(os.getpid(), 9); write_archive(sys.argv[1], {})"
+    )
+    assert subprocess.run([sys.executable, "-c", code, path]).returncode == -signal.SIGKILL
+    assert path.read_text() == "old"
+
+
+def edited(path, change):
+    with zipfile.ZipFile(VERSION_1 / "svc.qpsvm") as source, zipfile.ZipFile(path, "w") as copy:
+        contents = json.loads(source.read("model.json"))
+        change(contents)
+        for name in source.namelist():
+            copy.writestr(name, json.dumps(contents) if name == "model.json" else source.read(name))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda c: c.update(version=2), "version 2.*Upgrade"),
+        (lambda c: c.update(format="other"), "not a saved qpsvm model"),
+        (lambda c: c["model"].update(kind="evaluate"), "unknown kind"),
+        (lambda c: c["model"].pop("intercept"), "lacks 'intercept'"),
+        (lambda c: c["model"]["learnt"].update(n_features_in=2), "shapes"),
+        (lambda c: c["model"]["dual_coef"].update(shape=[10**9, 10**9]), "damaged"),
+        (lambda c: c["model"]["dual_coef"].update(type="O"), "damaged"),
+    ],
+)
+def test_newer_and_edited_files_are_refused(path, change, cause):
+    with pytest.raises(DataError, match=cause):
+        qpsvm.load(edited(path, change))
+
+
+@pytest.mark.parametrize("content", [b"", b"svm_type c_svc\n", pickle.dumps([1]), b"PK\x05\x06" + bytes(18)])
+def test_foreign_files_are_refused(path, content):
+    path.write_bytes(content)
+    with pytest.raises(DataError, match="not a saved qpsvm model"):
+        qpsvm.load(path)
+
+
+def test_a_cut_or_corrupted_file_never_predicts_differently(path):
+    whole, rng = (VERSION_1 / "svr.qpsvm").read_bytes(), random.Random(0)
+    expected = qpsvm.load(VERSION_1 / "svr.qpsvm").predict(X).tolist()
+    for _ in range(150):
+        at = rng.randrange(2, len(whole))
+        path.write_bytes(whole[:at])
+        with pytest.raises(DataError, match="cut short"):
+            qpsvm.load(path)
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 1 << rng.randrange(8)]) + whole[at + 1 :])
+        try:
+            model = qpsvm.load(path)
+        except DataError:
+            continue
+        assert model.predict(X).tolist() == expected
