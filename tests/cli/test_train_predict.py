@@ -87,7 +87,9 @@ def test_sigmoid_and_precomputed_models_go_both_ways(cli):
         for model in ("theirs.model", "ours.model"):
             assert cli(f"predict test{t} {model} ours") == libsvm(f"svm-predict test{t} {model} theirs")
             assert Path("ours").read_text() == Path("theirs").read_text()
-    assert np.loadtxt("ours").tolist() == qpsvm.SVC(gamma=0.25, break_ties=False).fit(X, y).predict(Z).tolist()
+    assert (
+        np.loadtxt("ours").tolist() == qpsvm.SVC(gamma=0.25, break_ties=False).fit(X, y).predict(Z).tolist()
+    )
     same_lines(cli("train -t 4 -v 3 train4"), libsvm("svm-train -q -e 1e-9 -t 4 -v 3 train4"))
     write_kernel("short", RBF(0.25)(Z, X[:5]), z, np.zeros(len(z), int))
     assert "has 5 kernel values" in cli("predict short ours.model out", fails=True)
@@ -147,7 +149,10 @@ GOOD = "+1 1:1 2:0.5\n-1 1:-1 2:0.25\n"
 @pytest.mark.parametrize(
     "text",
     [
-        *(GOOD + end for end in ("-1\n", "\n", "+1 1:2 # note\n", "+1 0:2\n", "+1 1:1e-320\n", "+1 qid:3 1:2\n")),
+        *(
+            GOOD + end
+            for end in ("-1\n", "\n", "+1 1:2 # note\n", "+1 0:2\n", "+1 1:1e-320\n", "+1 qid:3 1:2\n")
+        ),
         *(GOOD.replace("\n", "\r\n"), GOOD[:-1], "\ufeff" + GOOD),
     ],
 )

@@ -42,7 +42,13 @@ CASES = {
     "scaler": (make_pipeline(pre.StandardScaler().set_output(transform="pandas"), qpsvm.SVC()), FRAME, TWO),
     "all_scalers": (
         make_pipeline(
-            *(pre.MinMaxScaler((-1, 1)), pre.RobustScaler(), "passthrough", pre.MaxAbsScaler(), pre.Normalizer()),
+            *(
+                pre.MinMaxScaler((-1, 1)),
+                pre.RobustScaler(),
+                "passthrough",
+                pre.MaxAbsScaler(),
+                pre.Normalizer(),
+            ),
             TransformedTargetRegressor(qpsvm.SVR(), transformer=pre.StandardScaler()),
         ),
         X,

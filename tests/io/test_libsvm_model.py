@@ -42,7 +42,9 @@ def test_random_models_read_back_exactly(tmp_path, seed):
     k, wild = 2 + seed % 3, lambda *shape: rng.normal(size=shape) * 10.0 ** rng.integers(-300, 300, shape)
     n_support, pairs = rng.integers(1, 4, k), k * (k - 1) // 2
     n = n_support.sum()
-    labels = [np.arange(k) - 1.0, np.arange(k) * 1e12, np.array(['a\n"b', "SV", "é:", "1"][:k], object)][seed // 4]
+    labels = [np.arange(k) - 1.0, np.arange(k) * 1e12, np.array(['a\n"b', "SV", "é:", "1"][:k], object)][
+        seed // 4
+    ]
     model = LibsvmModel(
         "nu_svc",
         [Linear(), RBF(rng.random()), Polynomial(2, rng.random(), -1 / 3), Sigmoid(0.1, 0.7)][seed % 4],
@@ -88,7 +90,17 @@ def test_faults_are_named(read, old, new, cause):
 
 
 def mutated(rng):
-    pieces = [*"0123456789-.: \n", "e9", "SV", "nr_class 1\n", "one_class", ' {"classes": [1, "a"]}', "", "", ""]
+    pieces = [
+        *"0123456789-.: \n",
+        "e9",
+        "SV",
+        "nr_class 1\n",
+        "one_class",
+        ' {"classes": [1, "a"]}',
+        "",
+        "",
+        "",
+    ]
     text = MODEL
     for _ in range(rng.randint(1, 3)):
         at = rng.randrange(len(text))
