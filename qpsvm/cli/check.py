@@ -37,10 +37,11 @@ def run(args: argparse.Namespace) -> int:
             "These options describe a file, but none was given. Add FILE, or run `qpsvm check` alone."
         )
 
+    from qpsvm.verification.cross_check_report import CrossCheck
     from qpsvm.verification.verdict import VERDICTS
     from qpsvm.workflows.check import check_bundled, check_file
 
-    reports = []
+    reports: list[CrossCheck] = []
     for report in (
         check_bundled() if args.data is None else [check_file(args.data, settings, options, args.test)]
     ):

@@ -48,6 +48,14 @@ class Program:
         return np.array(value, dtype=float)
 
     @property
+    def objective(self) -> float:
+        """The objective at the variables' present values."""
+        value: Any = self.problem.objective.value
+        if value is None:
+            raise ValueError("The objective has no value yet. Solve the program first.")
+        return float(value)
+
+    @property
     def alpha(self) -> np.ndarray:
         """The multipliers α, read from either form. In regression α* follows α."""
         return np.concatenate([self.value(name) for name in self._alpha])
@@ -94,7 +102,7 @@ class Program:
         values = {name: self.value(name) for name in self.variables}
         # CVXPY gives some cones' multipliers in pieces, which are passed on as they are.
         multipliers = {name: constraint.dual_value for name, constraint in self.constraints.items()}
-        return Outcome.judged(float(self.problem.objective.value), values, multipliers, residuals, tol)
+        return Outcome.judged(self.objective, values, multipliers, residuals, tol)
 
     def __repr__(self) -> str:
         def listing(parts: Mapping[str, Any]) -> str:

@@ -15,6 +15,7 @@ from qpsvm.problems import Hinge, L1Classification
 from qpsvm.solvers.options import Answer, SolverOptions
 from qpsvm.solvers.scaled_program import ScaledProgram
 
+# Not simplex_dualize_strategy: HiGHS can abort the process with it. The dual program is as quick.
 HIGHS_SETTINGS = {
     "primal_feasibility_tolerance": 1e-10,
     "dual_feasibility_tolerance": 1e-10,
@@ -24,7 +25,10 @@ LARGEST_NEWTON = 3000  # non-zero weights
 
 
 def solve_by_conic(problem: L1Classification, form: str, options: SolverOptions) -> Answer:
-    """The answer to the "primal" or the "dual" program, with exact zeros in w and α."""
+    """The answer to the "primal" or the "dual" program, with exact zeros in w and α.
+
+    With the hinge loss and many rows the dual is far quicker: it has two constraints per feature.
+    """
     scaled = ScaledProgram(problem, form)
     program = scaled.program.problem
     run = _run_highs if problem.loss_type is Hinge else _run_clarabel
@@ -42,7 +46,7 @@ def _run_highs(program: cp.Problem, max_iter: int) -> str | None:
     """Solve by the simplex method, whose answer is a vertex. Returns the ending, or None with no point."""
     size = sum(variable.size for variable in program.variables())
     settings = HIGHS_SETTINGS | {
-        "simplex_iteration_limit": max_iter if max_iter >= 0 else 10_000 + 100 * size
+        "simplex_iteration_limit": max_iter if max_iter >= 0 else 10_000 + 100 * size,
     }
     data, chain, inverse = program.get_problem_data(cp.HIGHS)
     raw = chain.solve_via_data(program, data, solver_opts=settings)
@@ -61,7 +65,7 @@ def _run_clarabel(program: cp.Problem, max_iter: int) -> str | None:
         return None
     if np.max(residuals) <= 1e-8:
         return "converged"
-    return "out of iterations" if program.solver_stats.num_iters >= limit else "stalled"
+    return "out of iterations" if program.solver_stats.num_iters == limit else "stalled"
 
 
 def _with_zeros(problem: L1Classification, answer: Answer) -> Answer:

@@ -36,7 +36,7 @@ class ScaledProgram:
         changes[cost] = getattr(problem, cost) / cost_unit
 
         self.columns: np.ndarray | None = None  # where the program's w lies among a linear kernel's features
-        self.data = self._features() if form == "primal" or self.l1 else self._kernel_matrix()
+        self.data: Any = self._features() if form == "primal" or self.l1 else self._kernel_matrix()
         self.program = program_for(replace(problem, **changes), form, self.data)
 
     def _targets(self, problem: Problem) -> tuple[float, dict[str, Any]]:
@@ -88,7 +88,7 @@ class ScaledProgram:
             else:
                 weights = np.zeros(self.problem.gram.X.shape[1])
                 weights[self.columns] = w * (self.unit / self.length)
-        objective = float(program.problem.objective.value) * self.objective_unit
+        objective = program.objective * self.objective_unit
         return Answer(alpha, weights, coef, iterations, ending, objective)
 
     def _multipliers(self) -> np.ndarray:

@@ -80,7 +80,8 @@ def main(folder, rows, repeats, every):
             flush=True,
         )
     print()
-    for name, some in {**ratios, "all": [ratio for some in ratios.values() for ratio in some]}.items():
+    ratios["all"] = [ratio for some in ratios.values() for ratio in some]
+    for name, some in ratios.items():
         if some:
             print(
                 f"{name}: geometric mean {geometric_mean(some):.2f}, least {min(some):.2f}, {len(some)} cases"
