@@ -127,6 +127,12 @@ def test_bad_labels(y, message):
         SVC().fit(X, y)
 
 
+def test_nan_in_a_long_array():
+    rows, y = blobs(3000)
+    with pytest.raises(ValueError, match="NaN at row 2999, column 1"):
+        SVC().fit(changed(rows, (-1, 1), math.nan), y)
+
+
 def test_too_many_classes_for_pairs():
     with pytest.raises(ValueError, match=r"400 classes.*limit of 50,000"):
         SVC().fit(blobs(400)[0], np.arange(400))

@@ -93,6 +93,11 @@ def test_every_form_of_precomputed_kernel(form):
     assert_allclose(f(model, K), f(SVC(C=2, kernel="linear").fit(X, y), X), atol=1e-4)
 
 
+def test_a_kernel_function_in_float32_is_tested_at_that_precision():
+    model, X, y = example("svc", kernel=lambda A, B: np.float32(A @ B.T))
+    assert model.fit(X, y).certificate_.convexity == "tested"
+
+
 def test_very_wide_sparse_rows():
     X = sp.random_array((30, 200_000), density=1e-4, rng=0, format="csr")
     y, narrow = np.arange(30) % 2, X[:, np.unique(X.indices)].toarray()
