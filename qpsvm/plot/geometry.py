@@ -39,7 +39,9 @@ def hulls(X: Any, y: Any, *, equal: bool | None = None, ax: Axes | None = None) 
     used = weights > 0
     ring(ax, X, used, "row, with its weight")
     for row, weight in zip(X[used][:12], weights[used], strict=False):  # more would hide each other
-        ax.annotate(f"{weight:.2g}", row, (7, 7), textcoords="offset points", fontsize="small")
+        away = np.where(row < means.mean(axis=0), -10, 10)  # from the lines in the middle
+        place = {"textcoords": "offset points", "ha": "center", "va": "center", "zorder": 6}
+        ax.annotate(f"{weight:.2g}", row, away, fontsize="small", **place)
     if model is None:
         spokes = [(row, means[0]) for row in X[used]]
         ax.add_collection(LineCollection(spokes, colors=INK, linewidths=0.7, linestyles=":"), autolim=False)

@@ -75,6 +75,7 @@ def _shade(ax: Axes, across: "_Axis", up: "_Axis", table: np.ndarray, colours: s
         # Contours would invent values between categories, and hide the neighbours of a missing score.
         return ax.pcolormesh(across.places, up.places, table, cmap=colours, shading="nearest")
     levels = MaxNLocator(12).tick_values(low, high)
+    levels[[0, -1]] = min(levels[0], low), max(levels[-1], high)  # rounding would leave a blank corner
     ax.contour(across.places, up.places, table, levels, colors="white", linewidths=0.4, linestyles="-")
     return ax.contourf(across.places, up.places, table, levels, cmap=colours)
 

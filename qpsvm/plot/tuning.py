@@ -110,7 +110,7 @@ def scores_against_C(
         ax.plot(values, mean, **line_style(index), marker="o", markersize=3, label=name)
         ax.fill_between(values, mean - spread, mean + spread, color=colour(index), alpha=0.15, linewidth=0)
     best = values[results["rank_test_score"].argmin()]
-    ax.axvline(best, color=GREY, linewidth=0.8, linestyle=":", label=f"best: C = {best:.3g}")
+    ax.axvline(best, color=GREY, linewidth=0.8, linestyle=":", label=f"best: C = {best:.4g}")
     default = "accuracy" if is_classifier(estimator) else "R²"
     ax.set(xscale="log", xlabel="C", ylabel=literal(scoring or default))
     legend(ax, loc="best")

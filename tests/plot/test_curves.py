@@ -132,3 +132,10 @@ def test_surrogates_lie_above_the_mistakes(ax):
 def test_bad_input_is_named(draw, message):
     with pytest.raises(ValueError, match=message):
         draw()
+
+
+def test_contours_cover_scores_that_round_to_a_level(ax):
+    low, high = np.nextafter(0.78, 0), np.nextafter(0.88, 1)
+    plot.grid_contours([1, 2], [1, 2], [[low, low], [0.8, high]], ax=ax)
+    levels = next(c for c in ax.collections if getattr(c, "filled", False)).levels
+    assert levels[0] <= low < high <= levels[-1]
