@@ -75,7 +75,9 @@ def complete_page(app, name, source):
     def within_site(link):
         """Scripts become downloads. The repository's folders and its README are not part of the site."""
         target = ((DOCS / name).parent / link[2]).resolve()
-        outside = target.is_dir() or (target.exists() and target.suffix == ".md" and DOCS not in target.parents)
+        outside = target.is_dir() or (
+            target.exists() and target.suffix == ".md" and DOCS not in target.parents
+        )
         return link[1] if outside else link[0]
 
     source[0] = LINK.sub(within_site, source[0])
@@ -89,7 +91,7 @@ def plain_docstring(app, what, name, value, options, lines):
         if re.search(r"^\s|^---|^- |^\w[\w, ]* : |\S   ", paragraph, re.M):
             paragraphs.append("::\n\n" + textwrap.indent(textwrap.dedent(paragraph), "    "))
         else:
-            pieces = paragraph.replace("::", ":").split("`")
+            pieces = re.split("`+", paragraph.replace("::", ":"))
             pieces[::2] = [re.sub(r"([\\*|_])", r"\\\1", piece) for piece in pieces[::2]]
             pieces[1::2] = [rf"\ ``{piece}``\ " for piece in pieces[1::2]]
             paragraphs.append(" ".join("".join(pieces).split("\n")))
@@ -110,4 +112,5 @@ def setup(app):
     app.add_html_math_renderer("mathml", (typeset, None), (typeset, None))
     app.connect("source-read", complete_page)
     app.connect("autodoc-process-docstring", plain_docstring)
+    app.connect("autodoc-skip-member", lambda app, what, name, *_: name.endswith("_request") or None)
     app.connect("env-get-outdated", lambda *_: ["index", "api"])  # they depend on more than their text
