@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 from qpsvm.estimators.labels import as_labels, encode
 from qpsvm.estimators.plan import Data
-from qpsvm.kernels.gram import EPS, Precomputed
+from qpsvm.kernels.gram import EPS
 from qpsvm.kernels.rows import Rows, as_rows, dense
 from qpsvm.runtime.checks import check_choice, check_number
 
@@ -68,7 +68,7 @@ def prediction_rows(estimator: Any, X: Any) -> Rows:
     try:
         X = as_rows(_validated(estimator, X, reset=False))
     except ValueError as error:
-        if not (isinstance(estimator.kernel_, Precomputed) and "is expecting" in str(error)):
+        if not (estimator.__sklearn_tags__().input_tags.pairwise and "is expecting" in str(error)):
             raise
         raise ValueError(
             f"{error} With a precomputed kernel, pass the kernel between the new rows and all the "
