@@ -29,6 +29,11 @@ class KernelCache:
         self._owner = np.full(capacity, -1)
         self._last_used = np.zeros(capacity, np.int64)
 
+    def clear(self) -> None:
+        """Give back the stored rows' memory."""
+        with self._lock:
+            self.rows = None
+
     def _serves(self, dtype: DTypeLike) -> bool:
         """Whether the stored rows can answer in this precision. The first request sets it."""
         if self.gram.cheap:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from qpsvm.kernels.base import Function, Kernel
-from qpsvm.kernels.compiled_gram import CompiledGram, suits_panels
+from qpsvm.kernels.compiled_gram import CompiledGram, suits_loops
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.linear_gram import LinearGram
 from qpsvm.kernels.rows import Rows
@@ -15,7 +15,7 @@ def make_gram(kernel: Kernel, X: Rows, *, centring: bool = False) -> Gram:
     kernel.validate()
     if type(kernel) is Linear:
         return LinearGram(X, centring)
-    if (type(kernel) is RBF or type(kernel) is Polynomial) and suits_panels(X):
+    if (type(kernel) is RBF or type(kernel) is Polynomial) and suits_loops(kernel, X):
         return CompiledGram(kernel, X)
     gram = Gram(kernel, X)
     if isinstance(kernel, Function) and getattr(kernel.function(X[:2], X[:2]), "dtype", None) == np.float32:

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -23,9 +23,26 @@ TRANSFORM_COST = 24  # of one exp, in multiply-adds
 _NO_SUMS, _NO_COLUMNS = np.empty((0, 0)), np.empty(0, np.int64)
 
 
-def suits_panels(X: Rows) -> bool:
+class Points(NamedTuple):
+    """Rows arranged for `loops.evaluate`: in panels, or else in an index by feature."""
+
+    panels: np.ndarray
+    norms: np.ndarray
+    index_starts: np.ndarray = np.empty(0, np.int64)
+    index_places: np.ndarray = np.empty(0, np.int32)
+    index_values: np.ndarray = np.empty(0)
+
+
+def _suits_panels(X: Rows) -> bool:
     """Panels are dense, and must fit the CPU's cache: very wide or very sparse rows do not suit them."""
     return X.shape[1] <= (min(2048, 256 + 64 * X.nnz / X.shape[0]) if sp.issparse(X) else 2048)
+
+
+def suits_loops(kernel: RBF | Polynomial, X: Rows) -> bool:
+    """An index gives products but not differences, which rows far from the origin need."""
+    if _suits_panels(X):
+        return True
+    return sp.issparse(X) and (isinstance(kernel, Polynomial) or kernel.gamma * squared_norms(X).max() < 256)
 
 
 class CompiledGram(Gram):
@@ -42,7 +59,9 @@ class CompiledGram(Gram):
         self._rows = self._compress(X)
         largest = self._rows[3].max()
         self._entries_per_row = self._rows[0][-1] / len(self)
-        self.cheap = self._entries_per_row <= 128
+        self._indexed = not _suits_panels(X)
+        self._whole: Points | None = None
+        self.cheap = self._entries_per_row <= 128 and not self._indexed
         self.steers_in_single = 1e-15 < largest < 1e15 and (
             kernel.gamma * largest < 1e4 if isinstance(kernel, RBF) else 1e-10 < self.diagonal.max() < 1e10
         )
@@ -58,59 +77,51 @@ class CompiledGram(Gram):
             raise ValueError("X holds values so large that their squares overflow. Scale the features.")
         return rows
 
-    def _pack(self, which: np.ndarray, dtype: DTypeLike, keep: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """The rows `which` as panels, and their squared norms."""
+    def _pack(self, which: np.ndarray, dtype: DTypeLike, keep: bool = False) -> Points:
+        """The rows `which`, where −1 leaves a place empty. Unless kept, the next call overwrites them."""
         width = LINE_BYTES // np.dtype(dtype).itemsize
-        shape = (-(-len(which) // width), self.X.shape[1], width)
+        count, n_features = -(-len(which) // width), self.X.shape[1]
+        norms = np.zeros((count, width), dtype)
+        if self._indexed:
+            starts, features, values, row_norms = self._rows
+            norms.reshape(-1)[: len(which)] = row_norms[which]  # an empty place has no coefficient
+            index = sp.csr_array((values, features, starts), self.X.shape)[which].tocsc()
+            lists = index.indptr.astype(np.int64, copy=False), index.indices.astype(np.int32), index.data
+            return Points(np.empty((count, 0, width), dtype), norms, *lists)
+        shape = (count, n_features, width)
         if keep:
-            panels = np.ndarray(shape, dtype, aligned_bytes(shape[0] * shape[1] * LINE_BYTES))
+            panels = np.ndarray(shape, dtype, aligned_bytes(count * n_features * LINE_BYTES))
         else:
             panels = scratch("panels", shape, dtype)
         panels.fill(0)
-        norms = np.zeros((shape[0], width), dtype)
         loops.pack(self._rows, which, panels, norms)
-        return panels, norms
+        return Points(panels, norms)
 
     def _tasks(self, n_rows: int, n_columns: int) -> list[slice]:
-        cost = max(1, n_columns) * (self._entries_per_row + TRANSFORM_COST)  # of one row
+        cost = max(1, n_columns) * (self._entries_per_row * (1 + 9 * self._indexed) + TRANSFORM_COST)  # of a row
         if n_rows * cost < 2 * SMALLEST_TASK:
             return [slice(0, n_rows)]
         share = max(n_rows / (4 * thread_count()), SMALLEST_TASK / cost)
         return tiles(n_rows, min(share, LARGEST_TASK / cost, 2048))
 
     def block(self, rows: np.ndarray, columns: np.ndarray, dtype: DTypeLike = np.float64) -> np.ndarray:
-        panels, norms = self._pack(columns, dtype)
-        block = scratch("block", (len(rows), norms.size), dtype)
-        no_coef = np.empty((0, 0, 0), dtype)
-
-        def fill(part: slice) -> None:
-            loops.evaluate(
-                self._rows,
-                rows[part],
-                panels,
-                norms,
-                self._shape,
-                no_coef,
-                _NO_COLUMNS,
-                _NO_SUMS,
-                block[part],
-            )
-
-        parallel_map(fill, self._tasks(len(rows), norms.size))
+        if self.cheap or not np.array_equal(columns, self._everything):
+            points = self._pack(columns, dtype)
+        else:  # a cache asks for whole rows again and again
+            if self._whole is None or self._whole.norms.dtype != dtype:
+                self._whole = self._pack(columns, dtype, keep=True)
+            points = self._whole
+        block = scratch("block", (len(rows), points.norms.size), dtype)
+        fixed = tuple(points), self._shape, np.empty((0, 0, 0), dtype), _NO_COLUMNS, _NO_SUMS
+        tasks = self._tasks(len(rows), points.norms.size)
+        parallel_map(lambda part: loops.evaluate(self._rows, rows[part], *fixed, block[part]), tasks)
         return block
 
-    def _sums(
-        self, rows: Any, which: np.ndarray, packed: Any, coef: np.ndarray, columns: np.ndarray, size: int
-    ) -> Any:
-        panels, norms = packed
+    def _sums(self, rows: Any, which: np.ndarray, points: Points, coef: np.ndarray, columns: np.ndarray, size: int) -> Any:
         sums = np.zeros((len(which), size))
-
-        def add(part: slice) -> None:
-            loops.evaluate(
-                rows, which[part], panels, norms, self._shape, coef, columns, sums[part], norms[:0]
-            )
-
-        parallel_map(add, self._tasks(len(which), norms.size))
+        fixed, no_block = (tuple(points), self._shape, coef, columns), points.norms[:0]
+        tasks = self._tasks(len(which), points.norms.size)
+        parallel_map(lambda part: loops.evaluate(rows, which[part], *fixed, sums[part], no_block), tasks)
         return sums
 
     @cached_property
@@ -122,7 +133,7 @@ class CompiledGram(Gram):
     ) -> np.ndarray:
         support = (coef != 0).nonzero()[0]
         packed = self._pack(support, dtype)
-        count, width = packed[1].shape
+        count, width = packed.norms.shape
         padded = np.zeros((count, 1, width), dtype)
         padded.reshape(-1)[: len(support)] = coef[support]
         which = self._everything if rows is None else rows

@@ -6,10 +6,11 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
+from qpsvm.kernels.compiled_gram import CompiledGram
 from qpsvm.kernels.gram import EPS, Gram
 from qpsvm.kernels.loops import compressed
 from qpsvm.kernels.rows import Rows, centred, dense, inner_products, squared_norms, typical_row
-from qpsvm.kernels.standard import Linear
+from qpsvm.kernels.standard import Linear, Polynomial
 
 
 class LinearGram(Gram):
@@ -37,6 +38,13 @@ class LinearGram(Gram):
 
     def _values(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return inner_products(self.features[rows], self.features[columns])
+
+    @cached_property
+    def _as_polynomial(self) -> Gram:
+        return CompiledGram(Polynomial(degree=1), self.features)
+
+    def block(self, rows: np.ndarray, columns: np.ndarray, dtype: DTypeLike = np.float64) -> np.ndarray:
+        return (self._as_polynomial if sp.issparse(self.features) else super()).block(rows, columns, dtype)
 
     @cached_property
     def diagonal(self) -> np.ndarray:

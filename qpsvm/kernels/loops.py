@@ -3,6 +3,9 @@
 One side of a block is a list of rows, each stored as its non-zero entries. The other is cut into
 *panels* of points, each stored as one line (see `lines.py`) per feature. A row meets a panel in a
 line of kernel values, so K @ coef is computed without storing any of K, and zeros cost nothing.
+
+Very wide sparse points are listed by feature instead, like the index of a book, and a row's
+products with all of them are summed before its lines are read off.
 """
 
 from typing import Any
@@ -23,8 +26,7 @@ FAR = 16.0
 def evaluate(
     rows: Any,
     which: np.ndarray,
-    panels: np.ndarray,
-    norms: np.ndarray,
+    points: Any,
     shape: tuple[float, float, int],
     coef: np.ndarray,
     columns: np.ndarray,
@@ -37,17 +39,31 @@ def evaluate(
     `sums[i, columns[p] + m]` gains the values in panel p times `coef[p, m]`.
     """
     starts, features, values, row_norms = rows
+    panels, norms, index_starts, index_places, index_values = points
     gamma, coef0, degree = shape
     n_panels, n_features, _ = panels.shape
+    indexed = len(index_starts) > 0
+    products = np.empty(norms.size if indexed else 0, norms.dtype)
     # A few panels at a time stay in the fastest cache while the rows stream past.
-    stride = max(1, 24_000 // (n_features * LINE_BYTES))
+    stride = max(1, n_panels if indexed else 24_000 // (n_features * LINE_BYTES))
     for first_panel in range(0, n_panels, stride):
         for i in range(len(which)):
             row = uint64(which[i])
             first, stop = uint64(starts[row]), uint64(starts[row + uint64(1)])
+            if indexed:
+                for place in range(len(products)):
+                    products[place] = 0
+                for entry in range(first, stop):
+                    feature, value = features[entry], values[entry]
+                    for k in range(uint64(index_starts[feature]), uint64(index_starts[feature + 1])):
+                        products[uint64(index_places[k])] += value * index_values[k]
+
             for p in range(first_panel, min(first_panel + stride, n_panels)):
                 line = filled(panels, 0)
-                if degree == RBF_DEGREE and gamma * row_norms[row] > FAR:
+                far = degree == RBF_DEGREE and gamma * row_norms[row] > FAR and not indexed
+                if indexed:
+                    line = load(products, p)
+                elif far:
                     entry = first
                     for feature in range(n_features):
                         stored = entry < stop and features[entry] == feature
@@ -59,11 +75,9 @@ def evaluate(
                 else:
                     for entry in range(first, stop):
                         line = line + values[entry] * load(panels, p * n_features + features[entry])
-                    if degree == RBF_DEGREE:
-                        line = load(norms, p) + row_norms[row] - 2 * line
 
                 if degree == RBF_DEGREE:
-                    line = exp(-gamma * line)
+                    line = exp(-gamma * (line if far else load(norms, p) + row_norms[row] - 2 * line))
                 else:
                     base, line = gamma * line + coef0, filled(panels, 1)
                     for _ in range(degree):

@@ -21,6 +21,7 @@ from qpsvm.problems import (
     Solution,
 )
 from qpsvm.problems.standard_dual import StandardDual
+from qpsvm.solvers.coordinates import descend_coordinates, suits_coordinates
 from qpsvm.solvers.exact import better, is_exact, largest_block, make_exact, reached
 from qpsvm.solvers.newton import newton, suits_newton
 from qpsvm.solvers.options import Answer, SolverOptions
@@ -96,8 +97,8 @@ def _solve_standard_dual(
 ) -> Solution:
     dual = problem.standard_dual()
     z = dual.start if start is None else problem.signs * project(problem, start)
-    if options.solver == "auto" and suits_newton(dual):
-        return _solve_by_newton(problem, dual, z, options)
+    if options.solver == "auto" and not isinstance(problem, HardMargin) and (suits_newton(dual) or suits_coordinates(dual)):
+        return _solve_in_weights(problem, dual, z, options)
     if (
         options.solver == "auto"
         and isinstance(problem.loss, LeastSquares)
@@ -184,7 +185,7 @@ def _solve_by_smo(
     limit = options.max_iter if options.max_iter >= 0 else max(3_000_000, 300 * len(z))
     iterations = 0
     if options.refine and problem.gram.spectrum.convexity != "indefinite":
-        room = 0.8 * largest_block(options)
+        room = 0.75 * largest_block(options)
 
         def worth(n_free: int) -> float:
             """The iterations after which SMO is crawling: refinement would have finished by then."""
@@ -194,6 +195,8 @@ def _solve_by_smo(
         smo.run(HAND_OVER, worth)
         z, iterations = smo.z, smo.iterations
         if smo.state.n_free <= room:
+            if smo.state.n_free > room / 2:  # refinement's block needs the cache's share of memory
+                cache.clear()
             exact = make_exact(problem, dual, z, smo.scores, options, after_smo=True, report=report)
             return replace(exact, solver="smo", iterations=iterations, solver_gap=_running_gap(problem, smo))
 
@@ -221,16 +224,13 @@ def _running_gap(problem: Problem, smo: Smo) -> float:
     return abs(primal - dual) / (max(abs(primal), abs(dual)) or 1.0) if math.isfinite(primal) else math.inf
 
 
-def _solve_by_newton(problem: Problem, dual: StandardDual, z: np.ndarray, options: SolverOptions) -> Solution:
-    point, steps = newton(dual, z, options.max_iter if options.max_iter >= 0 else 1000)
-    own = judged(
-        problem, Answer(problem.signs * point.z, point.weights, iterations=steps), "newton", options.tol
-    )
-    if (
-        not options.refine
-        or is_exact(problem, own, options.tol)
-        or (own.certificate.optimal and dual.ridge.all())
-    ):
+def _solve_in_weights(problem: Problem, dual: StandardDual, z: np.ndarray, options: SolverOptions) -> Solution:
+    """By one of the two solvers that keep w and never form K."""
+    name, method = ("newton", newton) if suits_newton(dual) else ("coordinates", descend_coordinates)
+    point, steps = method(dual, z, options.max_iter if options.max_iter >= 0 else 2000)
+    own = judged(problem, Answer(problem.signs * point.z, point.weights, iterations=steps), name, options.tol)
+    large = np.count_nonzero(dual.free(point.z)) > 1000  # too dear to refine what is already proved
+    if not options.refine or is_exact(problem, own, options.tol) or (own.certificate.optimal and large):
         return own
     return refined(problem, own, options)
 
