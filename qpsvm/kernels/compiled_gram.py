@@ -98,7 +98,9 @@ class CompiledGram(Gram):
         return Points(panels, norms)
 
     def _tasks(self, n_rows: int, n_columns: int) -> list[slice]:
-        cost = max(1, n_columns) * (self._entries_per_row * (1 + 9 * self._indexed) + TRANSFORM_COST)  # of a row
+        cost = max(1, n_columns) * (
+            self._entries_per_row * (1 + 9 * self._indexed) + TRANSFORM_COST
+        )  # of a row
         if n_rows * cost < 2 * SMALLEST_TASK:
             return [slice(0, n_rows)]
         share = max(n_rows / (4 * thread_count()), SMALLEST_TASK / cost)
@@ -117,7 +119,9 @@ class CompiledGram(Gram):
         parallel_map(lambda part: loops.evaluate(self._rows, rows[part], *fixed, block[part]), tasks)
         return block
 
-    def _sums(self, rows: Any, which: np.ndarray, points: Points, coef: np.ndarray, columns: np.ndarray, size: int) -> Any:
+    def _sums(
+        self, rows: Any, which: np.ndarray, points: Points, coef: np.ndarray, columns: np.ndarray, size: int
+    ) -> Any:
         sums = np.zeros((len(which), size))
         fixed, no_block = (tuple(points), self._shape, coef, columns), points.norms[:0]
         tasks = self._tasks(len(which), points.norms.size)

@@ -3,6 +3,8 @@
 import sys
 from typing import Any
 
+DELAY = 1.0  # seconds
+
 
 def progress_bar(total: float | None, description: str, *, show: bool | None = None, **style: Any) -> Any:
     """Return a tqdm bar that appears once the job has run for a second.
@@ -13,4 +15,4 @@ def progress_bar(total: float | None, description: str, *, show: bool | None = N
 
     if show is None:
         show = "ipykernel" in sys.modules or sys.stderr.isatty()
-    return tqdm(total=total, desc=description, disable=not show, delay=1, leave=False, **style)
+    return tqdm(total=total, desc=description, disable=not show, delay=DELAY, leave=False, **style)

@@ -46,13 +46,31 @@ def descend_coordinates(dual: StandardDual, start: np.ndarray, max_sweeps: int) 
         for _ in range(min(SWEEPS, max_sweeps - sweeps)):
             checkpoint()
             box = dual.ridge, dual.linear, dual.lower, dual.upper, dual.diagonal
-            _sweep((X.indptr, X.indices, X.data), dual.rows, box, shuffler.permutation(chosen), level, penalty, z, w)
+            _sweep(
+                (X.indptr, X.indices, X.data),
+                dual.rows,
+                box,
+                shuffler.permutation(chosen),
+                level,
+                penalty,
+                z,
+                w,
+            )
             level, sweeps = level + penalty * z.sum(), sweeps + 1
     return Point(z, np.bincount(used, w, gram.features.shape[1])), sweeps
 
 
 @compiled
-def _sweep(X: Any, rows: np.ndarray, box: Any, order: np.ndarray, level: float, penalty: float, z: np.ndarray, w: np.ndarray) -> None:
+def _sweep(
+    X: Any,
+    rows: np.ndarray,
+    box: Any,
+    order: np.ndarray,
+    level: float,
+    penalty: float,
+    z: np.ndarray,
+    w: np.ndarray,
+) -> None:
     """Minimise over each variable of `order` in turn, keeping w = Φᵀ z."""
     starts, columns, values = X
     ridge, linear, lower, upper, diagonal = box

@@ -16,12 +16,13 @@ from qpsvm.solvers.working_set import survey
 
 EXACT = 1e-11  # a KKT violation that another round would not improve to any purpose
 WHOLE = 128  # variables: up to here, the working set is all of them
+BLOCK_ALLOWANCE = 128  # megabytes
 PATIENCE = 5  # rounds without progress
 
 
 def largest_block(options: SolverOptions) -> int:
     """The most variables whose float64 block fits the cache and a fixed allowance."""
-    return math.isqrt(int((options.cache_size + 128) * 2**20) // 8)
+    return math.isqrt(int((options.cache_size + BLOCK_ALLOWANCE) * 2**20) // 8)
 
 
 def reached(certificate: Certificate, tol: float) -> bool:

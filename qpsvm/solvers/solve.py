@@ -97,7 +97,11 @@ def _solve_standard_dual(
 ) -> Solution:
     dual = problem.standard_dual()
     z = dual.start if start is None else problem.signs * project(problem, start)
-    if options.solver == "auto" and not isinstance(problem, HardMargin) and (suits_newton(dual) or suits_coordinates(dual)):
+    if (
+        options.solver == "auto"
+        and not isinstance(problem, HardMargin)
+        and (suits_newton(dual) or suits_coordinates(dual))
+    ):
         return _solve_in_weights(problem, dual, z, options)
     if (
         options.solver == "auto"
@@ -224,7 +228,9 @@ def _running_gap(problem: Problem, smo: Smo) -> float:
     return abs(primal - dual) / (max(abs(primal), abs(dual)) or 1.0) if math.isfinite(primal) else math.inf
 
 
-def _solve_in_weights(problem: Problem, dual: StandardDual, z: np.ndarray, options: SolverOptions) -> Solution:
+def _solve_in_weights(
+    problem: Problem, dual: StandardDual, z: np.ndarray, options: SolverOptions
+) -> Solution:
     """By one of the two solvers that keep w and never form K."""
     name, method = ("newton", newton) if suits_newton(dual) else ("coordinates", descend_coordinates)
     point, steps = method(dual, z, options.max_iter if options.max_iter >= 0 else 2000)

@@ -1,0 +1,89 @@
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import numba
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.datasets import make_classification
+from threadpoolctl import threadpool_info
+
+import qpsvm
+from qpsvm.runtime import compiler, progress
+from qpsvm.runtime.threads import checkpoint, parallel_map, thread_count, using_threads
+from tests.benchmarks.scaling import noisy_sphere
+
+X, y = make_classification(2500, random_state=0)
+
+
+def decisions(C):
+    return qpsvm.SVC(C=C, n_jobs=2).fit(X, y).decision_function(X)
+
+
+def test_fits_from_several_threads_agree_and_restore_blas():
+    expected = [decisions(C) for C in (1, 2, 3, 4)]
+    before = threadpool_info()
+    with ThreadPoolExecutor(4) as pool:
+        assert_allclose(list(pool.map(decisions, (1, 2, 3, 4))), expected, atol=1e-11)
+    assert threadpool_info() == before
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_fit_after_a_fork():
+    expected = decisions(1)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert_allclose(pool.apply_async(decisions, (1,)).get(60), expected, atol=1e-11)
+
+
+def test_an_error_in_one_thread_stops_the_others():
+    def job(item):
+        time.sleep(0.01)
+        while item == 0:
+            checkpoint()
+        raise ValueError("the cause")
+
+    with using_threads(2), pytest.raises(ValueError, match="the cause"):
+        parallel_map(job, [0, 1])
+
+
+def test_joblib_workers_do_not_each_take_every_core(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    assert thread_count() == joblib.cpu_count()
+    assert joblib.Parallel(2, backend="threading")(joblib.delayed(thread_count)() for _ in "ab") == [1, 1]
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert thread_count() == 1
+
+
+def test_ctrl_c_interrupts_a_long_fit_and_the_next_one_works():
+    expected, rows = decisions(1), noisy_sphere(100_000)
+    timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it
+    try:
+        timer.start()
+        with pytest.raises(KeyboardInterrupt):
+            qpsvm.SVC(n_jobs=2).fit(*rows)
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, handler)
+    assert_allclose(decisions(1), expected, atol=1e-11)
+
+
+def test_verbose_shows_a_progress_bar(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "DELAY", 0)
+    qpsvm.SVC().fit(X, y)
+    assert not capsys.readouterr().err
+    qpsvm.SVC(verbose=True).fit(X, y)
+    assert "Fitting:" in capsys.readouterr().err
+
+
+def test_code_compiles_where_no_cache_can_be_written():
+    namespace = {}
+    exec("def twice(x): return 2 * x", namespace)  # with no file, Numba finds no place for a cache
+    with pytest.raises(RuntimeError, match="no locator"):
+        numba.njit(namespace["twice"], cache=True)
+    assert compiler.compiled(namespace["twice"])(4) == 8
