@@ -18,6 +18,7 @@ from qpsvm.cli.parser import Parser, UsageError
 from qpsvm.io.text import quoted
 
 COMMANDS = {
+    "audit": "judge a trained model against the optimum, or test a solver written in Python",
     "check": "solve by the primal, the dual and SMO, and see whether they agree",
     "train": "fit a model exactly, as svm-train does",
     "predict": "apply a model to new rows, as svm-predict does",

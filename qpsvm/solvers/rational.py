@@ -105,7 +105,7 @@ def _response(dual: RationalDual, basis: list[int], force: np.ndarray, total: fm
     """The move p of the basis with Q p + force constant over it (zero, if no equality) and Σ p = total."""
     system, right = dual.Q[np.ix_(basis, basis)], -force
     if dual.balanced:
-        system, right = np.pad(system, (0, 1), constant_values=fmpq(1)), np.append(right, total)
+        system, right = np.pad(system, (0, 1), constant_values=ZERO + 1), np.array([*right, total])
         system[-1, -1] = ZERO
     move = np.full(len(dual.linear), ZERO)
     if basis:

@@ -10,7 +10,7 @@ from flint import fmpq, fmpq_mat
 
 from qpsvm import kernels
 
-ZERO = fmpq(0)
+ZERO: Any = fmpq(0)  # Any, since NumPy's annotations know no scalars but its own
 
 
 def rational(value: Any) -> fmpq:

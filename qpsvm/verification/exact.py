@@ -27,6 +27,8 @@ from qpsvm.solvers.rational import RationalDual, UnboundedError, solve_rational
 from qpsvm.solvers.rational_matrices import ZERO, fraction, product, rational, rationals
 from qpsvm.solvers.solve import solve
 from qpsvm.verification.exact_data import ExactData, read_exactly
+from qpsvm.verification.from_estimator import estimator_kind
+from qpsvm.verification.stating import state
 
 MOST_ROWS = 1000
 MOST_ENTRIES = 1_000_000  # of X
@@ -84,15 +86,16 @@ class ExactSolution:
     def blocks(self) -> list[str | Table]:
         low, high = self.intercept_interval
         matrix = " for the rounded kernel matrix" if self.rounded else ""
-        values = [("objective", _written(self.objective)), ("b", _written(self.b))]
+        values = [("objective", written(self.objective)), ("b", written(self.b))]
         if low < high:
-            values.append(("optimal b", f"from {_written(low)} to {_written(high)}"))
+            values.append(("optimal b", f"from {written(low)} to {written(high)}"))
         if self.w is not None:
-            values.append(("w", f"({', '.join(map(_written, self.w))})"))
+            values.append(("w", f"({', '.join(map(written, self.w))})"))
         lines = self.alpha if isinstance(self.alpha[0], tuple) else (self.alpha,)
         support = [
-            [row, *(_written(line[row]) for line in lines), _written(self.decision[row])]
-            for row in np.flatnonzero(self.coef)
+            [row, *(written(line[row]) for line in lines), written(self.decision[row])]
+            for row, coef in enumerate(self.coef)
+            if coef
         ]
         return [
             f"Proved optimal{matrix}: the KKT conditions hold in exact arithmetic, and primal equals dual.",
@@ -116,6 +119,8 @@ def solve_exact(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> Ex
     as the decimal that prints it (0.62 is 31/50); data and parameters may also be `Fraction`s. Kernels
     that are not polynomials are rounded first. The estimator is neither changed nor needed fitted.
     """
+    if not isinstance(estimator, BaseSVM) and (kind := estimator_kind(estimator)) in ("SVC", "SVR"):
+        estimator = state(kind, vars(estimator), {})  # scikit-learn's, whose parameters are ours
     if not isinstance(estimator, BaseSVM):
         raise TypeError(
             f"solve_exact takes one of qpsvm's estimators, such as qpsvm.SVC(), not {estimator!r}."
@@ -279,7 +284,7 @@ def _fractions(values: np.ndarray) -> Any:
     return tuple(map(fraction if values.ndim == 1 else _fractions, values))
 
 
-def _written(value: Fraction) -> str:
+def written(value: Fraction) -> str:
     """The fraction, or its decimal value if it is too long to read."""
     short = max(abs(value.numerator), value.denominator) < 10**18
     return str(value) if short else f"≈ {float(value):.15g}"

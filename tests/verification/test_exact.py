@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from sklearn import svm
 
 import qpsvm
 from qpsvm import LSSVC, LSSVR, SVC, SVR, LinearSVC, LinearSVR, NotSeparableError, kernels, solve_exact
@@ -57,6 +58,10 @@ def test_three_points():
     assert (s.intercept_interval, s.b) == ((F(-2, 5), F(-1, 5)), F(-3, 10))
     assert "from -2/5 to -1/5" in str(s)
     assert "4/25" in s._repr_html_()
+
+
+def test_a_scikit_learn_estimator_states_the_same_problem():
+    assert solve_exact(svm.SVC(kernel="linear", C=0.1), *THREE).objective == F(4, 25)
 
 
 def test_xor():

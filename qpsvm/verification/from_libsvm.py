@@ -1,0 +1,130 @@
+"""LIBSVM's model files, which hold neither C nor row numbers, and round their vectors to 8 digits."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import combinations, pairwise
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from qpsvm.estimators.plan import Plan
+from qpsvm.io.dataset import narrowed
+from qpsvm.io.libsvm_model import LibsvmModel
+from qpsvm.kernels import RBF, Linear, Polynomial, Sigmoid
+from qpsvm.verification.stating import KINDS, inferred, state, stated_kind
+from qpsvm.verification.submission import TRAINING_DATA, Claim, Submission, multipliers
+
+_NAMES = {Linear: "linear", Polynomial: "poly", RBF: "rbf", Sigmoid: "sigmoid"}
+
+
+def read_libsvm(
+    model: LibsvmModel, X: Any, y: Any, sample_weight: Any, settings: dict[str, Any]
+) -> Iterator[Submission]:
+    kind = KINDS[model.svm_type]
+    if stated_kind(settings, kind) != kind:
+        raise ValueError(
+            f"The model is of type {model.svm_type}, not {settings['svm_type']}. Leave the type out."
+        )
+    own = {"kernel": _NAMES.get(type(model.kernel), "precomputed"), **model.kernel.get_params()}
+    given = X
+    if issparse(X) and not model.precomputed:  # one huge index must not cost a huge w
+        X = narrowed(csr_array(X))[1][0]
+    estimator = state(kind, own, settings)
+    plan = estimator.plan(X, y, sample_weight)
+    labels = None if model.labels is None else model.labels.tolist()
+    if plan.data.classes is not None and set(plan.data.classes.tolist()) != set(labels or ()):
+        raise ValueError(
+            f"The model has the classes {labels}, but y has {plan.data.classes.tolist()}. {TRAINING_DATA}"
+        )
+
+    if model.precomputed:
+        rows, by_index = model.serials - 1, plan.data.X
+        if rows.max(initial=0) >= len(by_index):
+            raise ValueError(f"The model names row {rows.max() + 1} of only {len(by_index)}. {TRAINING_DATA}")
+    else:
+        rows, by_index = _locate(model, csr_array(given if issparse(given) else plan.data.X), plan)
+    coefs, intercepts = zip(*_subproblems(model, plan, rows), strict=True)
+    values = model.decision_values(by_index)
+    decision = (
+        values[:, 0] * (-1 if labels and labels[0] < labels[1] else 1) if plan.scheme == "single" else None
+    )
+    for guess, notes in inferred(estimator, settings, plan, coefs, intercepts[0]):
+        held_to = state(kind, own | guess, settings)
+        final = held_to.plan(X, y, sample_weight)
+        claims = [
+            Claim.of(problem, multipliers(problem, coef), None, b)
+            for problem, coef, b in zip(final.problems, coefs, intercepts, strict=True)
+        ]
+        yield Submission(held_to, final, claims, model.predictions(values), decision, notes)
+
+
+def _subproblems(model: LibsvmModel, plan: Plan, rows: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
+    """Each subproblem's coefficients and intercept. The file favours the earlier of two labels."""
+    coef = np.zeros((len(model.coef), len(plan.data.y)))
+    coef[:, rows] = model.coef
+    if model.labels is None or plan.data.classes is None:
+        yield coef[0, plan.subproblems[0].rows], -float(model.rho[0])
+        return
+    place = np.array([model.labels.tolist().index(label) for label in plan.data.classes.tolist()])[
+        plan.data.y
+    ]
+    rho = dict(zip(combinations(range(len(model.labels)), 2), model.rho.tolist(), strict=True))
+    for part in plan.subproblems:
+        places = place[part.rows]
+        first, second = int(places.min()), int(places.max())
+        sign = float(part.y[places.argmin()])
+        yield sign * coef[np.where(places == first, second - 1, first), part.rows], -sign * rho[first, second]
+
+
+def _keys(vectors: csr_array) -> list[tuple[bytes, bytes]]:
+    """Each row as svm-train would write it."""
+    vectors = vectors.sorted_indices()
+    vectors.eliminate_zeros()
+    distinct, which = np.unique(vectors.data, return_inverse=True)
+    rounded = np.array([float(f"{value:.8g}") for value in distinct.tolist()])[which]
+    indices = vectors.indices.astype(np.int64)
+    return [(indices[a:b].tobytes(), rounded[a:b].tobytes()) for a, b in pairwise(vectors.indptr)]
+
+
+def _locate(model: LibsvmModel, X: csr_array, plan: Plan) -> tuple[np.ndarray, csr_array]:
+    """The row of each support vector, and X with the file's feature indices."""
+    data, count = plan.data, model.vectors.shape[0]
+    vectors: dict[Any, list[int]] = defaultdict(list)
+    if model.labels is None or model.n_support is None or data.classes is None:
+        vector_labels, row_labels = [None] * count, [None] * len(data.y)
+    else:
+        vector_labels, row_labels = (
+            model.labels.repeat(model.n_support).tolist(),
+            data.classes[data.y].tolist(),
+        )
+    for index, key in enumerate(zip(vector_labels, _keys(model.vectors), strict=True)):
+        vectors[key].append(index)
+
+    fewest_missing = count
+    for first_index in (1, 0):
+        by_index = csr_array(
+            (X.data, X.indices + first_index, X.indptr), (X.shape[0], X.shape[1] + first_index)
+        )
+        twins: dict[Any, list[int]] = defaultdict(list)
+        for row, key in enumerate(zip(row_labels, _keys(by_index), strict=True)):
+            if data.weights[row]:
+                twins[key].append(row)
+        missing = sum(max(0, len(found) - len(twins[key])) for key, found in vectors.items())
+        fewest_missing = min(fewest_missing, missing)
+        if missing:
+            continue
+        rows = np.zeros(count, np.intp)
+        for key, found in vectors.items():
+            candidates = twins[key]
+            if model.labels is None:
+                # Among equal rows, low targets take the negative coefficients, and high ones the positive.
+                found = sorted(found, key=model.coef[0].__getitem__)
+                candidates = sorted(candidates, key=data.y.__getitem__)
+                negative = int(np.count_nonzero(model.coef[0, found] < 0))
+                del candidates[negative : negative + len(candidates) - len(found)]
+            rows[found] = candidates[: len(found)]
+        return rows, by_index
+    raise ValueError(
+        f"{fewest_missing} of the model's {count} support vectors are not among these rows. {TRAINING_DATA}"
+    )

@@ -1,0 +1,62 @@
+"""The usual wrong ways to compute b, each tested by doing it and comparing."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from qpsvm.verification.findings import Finding, cause
+from qpsvm.verification.judgement import Judgement
+
+
+def intercept_causes(judged: Judgement, name: Callable[[int], str]) -> Iterator[Finding]:
+    problem, best, b = judged.problem, judged.with_best_intercept, judged.as_given.intercept
+    if judged.intercept_error(-b) <= judged.allowance:
+        yield cause(
+            "b-sign",
+            "b has the wrong sign: −b lies in the optimal interval. Platt's paper and LIBSVM's rho both use "
+            "f = w·x − b; here f = w·x + b.",
+        )
+    if b == 0:
+        yield cause("b-missing", "b was never set, or was left out: it is exactly 0.")
+        return
+    # The b that would put each row exactly on its margin, or on the edge of the tube.
+    wishes = best.intercept + problem.signs * problem.shortfall(best.decision, best.level)
+    alpha = judged.snapped
+    bounded, support = alpha >= problem.loss.upper, alpha != 0
+    precision = 1e-6 * (judged.unit + abs(b))
+    for code, rows, what in (
+        ("b-bounded", bounded, "bounded vector (α = C)"),
+        ("b-unsupported", ~support, "row with α = 0"),
+    ):
+        if len(hits := np.flatnonzero(rows & (np.abs(wishes - b) <= precision))):
+            yield cause(
+                code,
+                f"b was taken from a {what}: it puts {name(hits[0])} exactly on the margin. Only free "
+                "vectors (0 < α < C) must lie there.",
+            )
+            return
+    averaged = {
+        "all support vectors, the bounded ones included": support,
+        "all support vectors, the bounded ones included, and rows whose α is all but 0": best.alpha != 0,
+        "the bounded vectors": bounded,
+        "all rows": np.ones(len(alpha), bool),
+    }
+    for what, rows in averaged.items():
+        if rows.any() and abs(wishes[rows].mean() - b) <= 10 * precision:
+            yield cause(
+                "b-averaged",
+                f"b was averaged over the wrong rows: it equals the mean over {what}. Average over the free "
+                "vectors (0 < α < C) alone.",
+            )
+            return
+    up = problem.signs > 0
+    if (
+        judged.solution_optimal
+        and not up.all()
+        and abs((wishes[up].max() + wishes[~up].min()) / 2 - b) <= precision
+    ):
+        yield cause(
+            "b-hard-margin",
+            "b comes from the hard margin's formula: it lies midway between the two most extreme rows, which "
+            "is wrong once rows may cross the margin.",
+        )

@@ -1,0 +1,63 @@
+"""The one way in for models of every origin."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.pipeline import Pipeline
+
+from qpsvm.io.archive import is_archive
+from qpsvm.io.libsvm_model import LibsvmModel, read_libsvm_model
+from qpsvm.io.saved import load_with_source
+from qpsvm.io.text import DataError, FilePath, read_text
+from qpsvm.verification.from_estimator import estimator_kind, read_estimator
+from qpsvm.verification.from_libsvm import read_libsvm
+from qpsvm.verification.from_numbers import check_keys, read_raw
+from qpsvm.verification.submission import Submission
+
+MAX_JSON_BYTES = 1 << 28
+
+
+def readings(
+    model: Any, X: Any, y: Any, sample_weight: Any, settings: dict[str, Any]
+) -> Iterator[Submission]:
+    """The model as answers to our problems. Where it leaves its problem open, there may be several."""
+    if isinstance(model, str | os.PathLike):
+        model = read_model_file(model)[0]
+    if hasattr(model, "best_estimator_"):
+        yield from readings(model.best_estimator_, X, y, sample_weight, settings)
+    elif isinstance(model, Pipeline):
+        rows = model[:-1].transform(X) if len(model) > 1 else X
+        yield from readings(model[-1], rows, y, sample_weight, settings)
+    elif isinstance(model, TransformedTargetRegressor) and hasattr(model, "regressor_"):
+        targets = np.ravel(model.transformer_.transform(np.reshape(y, (-1, 1))))
+        for reading in readings(model.regressor_, X, targets, sample_weight, settings):
+            yield replace(reading, notes=(*reading.notes, "The targets are the transformed ones."))
+    elif isinstance(model, LibsvmModel):
+        yield from read_libsvm(model, X, y, sample_weight, settings)
+    elif kind := estimator_kind(model):
+        yield read_estimator(model, kind, X, y, sample_weight, settings)
+    else:
+        if isinstance(model, tuple) and len(model) == 2:
+            model = {"alpha": model[0], "b": model[1]}
+        if isinstance(model, Mapping):
+            check_keys(model)
+        yield from read_raw(model, X, y, sample_weight, settings)
+
+
+def read_model_file(path: FilePath) -> tuple[Any, dict[str, Any]]:
+    """A saved qpsvm model, a LIBSVM model, or the mapping in a file named *.json; and what it knows of its data."""
+    if not os.fspath(path).lower().endswith(".json"):
+        saved = os.path.isfile(path) and is_archive(path)  # a pipe can be read only once
+        return load_with_source(path) if saved else (read_libsvm_model(path), {})
+    try:
+        contents = json.loads(read_text(path, MAX_JSON_BYTES))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise DataError(f"{path} is not valid JSON: {error}. Write it with json.dump.") from None
+    if not isinstance(contents, dict):
+        raise DataError(f'{path} must hold one JSON object, such as {{"w": [1], "b": -2, "C": 1}}.')
+    return contents, {}

@@ -1,0 +1,138 @@
+import json
+import os
+import sys
+import threading
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+import pytest
+from sklearn import svm
+
+import qpsvm
+from qpsvm import check_solver
+from qpsvm.verification.battery import classification_cases, regression_cases
+from tests.verification.smo_variants import NAMED_FAULTS, SEARCH_FAULTS, Sound, smo
+
+
+def test_a_sound_solver_passes():
+    report = check_solver(smo)
+    report.assert_passed()
+    assert (report.passed, report.exit_code, report.failures) == (True, 0, ())
+
+
+@pytest.mark.parametrize("fault", SEARCH_FAULTS)
+def test_faults_in_the_search_are_caught(fault):
+    report = check_solver(partial(smo, fault=fault), shrink=False)
+    assert {trial.status for trial in report.failures} == {"wrong"}
+
+
+@pytest.mark.parametrize("fault", NAMED_FAULTS)
+def test_the_commonest_cause_is_the_true_one(fault):
+    solver, cause, options = NAMED_FAULTS[fault]
+    assert next(iter(check_solver(solver, shrink=False, **options).causes)) == cause
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_scikit_learn_and_our_solver_pass_every_problem(seed):
+    for case in [*classification_cases(seed), *regression_cases(seed)]:
+        for package in svm, qpsvm:
+            model = (package.SVC if case.epsilon is None else package.SVR)(**case.settings)
+            assert qpsvm.audit(model.fit(case.X, case.y), case.X, case.y), case.name
+
+
+def test_estimators():
+    assert check_solver(Sound)
+    report = check_solver(svm.SVR())
+    assert report.passed
+    assert {(trial.case.kernel, trial.case.epsilon is None) for trial in report.trials} == {
+        ("linear", False),
+        ("rbf", False),
+    }
+
+
+def test_a_function_of_X_may_return_w():
+    def solve(X, y, C):
+        alpha, b = smo(X @ X.T, y, C)
+        return X.T @ (y * alpha), b
+
+    assert check_solver(solve, takes="X")
+
+
+def test_a_regression_solver_that_does_nothing_passes_only_inside_the_tube():
+    def flat(K, y, C, epsilon):
+        return 0 * y, 0 * y, np.median(y)
+
+    report = check_solver(flat, task="regression", shrink=False)
+    assert [trial.name for trial in report.trials if trial.passed] == ["all rows inside the tube"]
+
+
+def test_a_failure_is_shrunk_and_answered_exactly():
+    def blind_to_row_three(K, y, C):
+        alpha, b = smo(K, y, C)
+        return alpha, b + 5 * (len(y) >= 3 and C == 1000)
+
+    report = check_solver(blind_to_row_three)
+    (failure,) = report.failures
+    assert (failure.case.X.shape, failure.smallest.case.X.shape) == ((20, 2), (3, 1))
+    assert not failure.smallest.audit.intercept_optimal
+    assert isinstance(failure.smallest.exact.b, Fraction)
+    record = next(trial for trial in json.loads(report.to_json())["trials"] if not trial["passed"])
+    assert Fraction(record["smallest"]["exact"]["objective"]) == failure.smallest.exact.objective
+    with pytest.raises(AssertionError, match="Exact answer"):
+        report.assert_passed()
+
+
+def test_misbehaviour_is_reported_and_the_run_goes_on(capfd):
+    def unruly(K, y, C):
+        print("x" * 10**5)
+        if C == 0.001:
+            while True:
+                pass
+        if C == 1000:
+            os._exit(7)
+        if C == 100:
+            sys.exit()
+        if C == 2e-4:
+            input()
+        if C == 2e4:
+            return None
+        if C == 5:
+            return np.full(len(y), np.nan), 0
+        answer = smo(K, y, C)
+        if len(y) == 7:
+            os.write(1, b"from C")
+            K *= 2
+        return answer
+
+    report = check_solver(unruly, timeout=2, shrink=False)
+    assert {trial.name: trial.status for trial in report.failures} == {
+        "small C": "timed out",
+        "large C": "crashed",
+        "large C, RBF": "crashed",
+        "features times 100": "crashed",
+        "features over 100": "bad answer",
+        "overlapping classes, RBF": "bad answer",
+        "a mislabelled row": "changed its input",
+    }
+    assert "exit status 7" in str(report)
+    assert "It printed" in str(report)
+    assert report.failures[0].printed.endswith("from C")
+    assert "NaN" not in report.to_json()
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_function_from_a_notebook():
+    cell = {"__name__": "__main__", "smo": smo}
+    exec("def helper(*problem): return smo(*problem)\ndef solve(K, y, C): return helper(K, y, C)", cell)
+    assert check_solver(cell["solve"], kernel="rbf")
+
+
+def test_what_cannot_be_a_solver():
+    lock = threading.Lock()
+    with pytest.raises(TypeError, match="Put it in a file"):
+        check_solver(lambda K, y, C: lock)
+    with pytest.raises(TypeError, match="is no solver"):
+        check_solver(3)
+    with pytest.raises(ValueError, match="takes='Q'"):
+        check_solver(smo, takes="Q")
