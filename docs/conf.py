@@ -67,8 +67,7 @@ def reference():
             elif inspect.isfunction(value):
                 text += f"\n.. autofunction:: {name}\n"
         text += "```\n"
-    shared = inspect.getdoc(sys.modules["qpsvm.estimators"]).partition("\n\n")[2]
-    return f"\n## What the estimators share\n\n```text\n{shared}\n```\n{text}"
+    return text + "\n## What the estimators share\n\n```{eval-rst}\n.. automodule:: qpsvm.estimators\n```\n"
 
 
 def complete_page(app, name, source):
@@ -85,23 +84,39 @@ def complete_page(app, name, source):
 
 
 def plain_docstring(app, what, name, value, options, lines):
-    """Docstrings are written for help(), not as markup. Keep the layout of those parts that have one."""
+    """Docstrings are written for help(), where |w| and alpha_ are not markup."""
     paragraphs = []
     for paragraph in filter(None, "\n".join(lines).strip("\n").split("\n\n")):
-        if re.search(r"^\s|^---|^- |^\w[\w, ]* : |\S   ", paragraph, re.M):
+        if section := re.fullmatch(r"(.+)\n-{3,}\n((?s:.+))", paragraph):
+            paragraphs.append(f".. rubric:: {section[1]}")
+            for entry in re.split(r"\n(?=\S)", section[2]):
+                term, *meaning = re.split(r" : |\n", entry, maxsplit=1)
+                paragraphs.append(f"``{term.strip()}``\n    {prose(''.join(meaning))}")
+        elif re.search(r"^\s|^- |\S   ", paragraph, re.M):  # a formula, a list or a table
             paragraphs.append("::\n\n" + textwrap.indent(textwrap.dedent(paragraph), "    "))
         else:
-            pieces = re.split("`+", paragraph.replace("::", ":"))
-            pieces[::2] = [re.sub(r"([\\*|_])", r"\\\1", piece) for piece in pieces[::2]]
-            pieces[1::2] = [rf"\ ``{piece}``\ " for piece in pieces[1::2]]
-            paragraphs.append(" ".join("".join(pieces).split("\n")))
+            paragraphs.append(prose(paragraph))
     lines[:] = [*"\n\n".join(paragraphs).split("\n"), ""]
+
+
+def prose(text):
+    """One line of reStructuredText, in which only backticks mean something."""
+    pieces = re.split("`+", " ".join(text.replace("::", ":").split()))
+    pieces[::2] = [re.sub(r"([\\*|_])", r"\\\1", piece) for piece in pieces[::2]]
+    pieces[1::2] = [rf"\ ``{piece.strip()}``\ " for piece in pieces[1::2]]
+    return "".join(pieces)
 
 
 def typeset(writer, node):
     """Write a formula as MathML, which browsers show without a script or a network."""
     block = isinstance(node, nodes.math_block)
     markup = convert(node.astext(), display="block" if block else "inline")
+    # Left to itself a bar grows to the height of the whole formula, and min has its variable at the side.
+    markup = re.sub(r"<mo(?![^>]*stretchy)([^>]*>(&#x02016;|&#x0007C;)<)", r'<mo stretchy="false"\1', markup)
+    if block:
+        markup = re.sub(
+            r"<msub>(<mo>m(?:in|ax)</mo>(?:(?!<msub>).)*?)</msub>", r"<munder>\1</munder>", markup
+        )
     if unknown := re.search(r">(\\[a-zA-Z]+)<", markup):
         getLogger(__name__).warning(f"cannot typeset {unknown[1]}", location=node)
     writer.body.append(f'<div class="formula">{markup}</div>' if block else markup)

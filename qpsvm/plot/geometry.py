@@ -40,8 +40,8 @@ def hulls(X: Any, y: Any, *, equal: bool | None = None, ax: Axes | None = None) 
     ring(ax, X, used, "row, with its weight")
     for row, weight in zip(X[used][:12], weights[used], strict=False):  # more would hide each other
         away = np.where(row < means.mean(axis=0), -10, 10)  # from the lines in the middle
-        place = {"textcoords": "offset points", "ha": "center", "va": "center", "zorder": 6}
-        ax.annotate(f"{weight:.2g}", row, away, fontsize="small", **place)
+        place: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "va": "center", "zorder": 6}
+        ax.annotate(f"{weight:.2g}", row, tuple(away), fontsize="small", **place)
     if model is None:
         spokes = [(row, means[0]) for row in X[used]]
         ax.add_collection(LineCollection(spokes, colors=INK, linewidths=0.7, linestyles=":"), autolim=False)
@@ -84,7 +84,7 @@ def lift(X: Any, y: Any, *, C: float = math.inf, equal: bool | None = None, ax: 
     # The rows as they were lie along the bottom edge, which is coloured by the prediction.
     for index, label in enumerate(classes):
         theirs = model.predict(np.column_stack([line, line**2])) == label
-        edge = {"color": colour(index), "clip_on": False, "zorder": 5}
+        edge: dict[str, Any] = {"color": colour(index), "clip_on": False, "zorder": 5}
         ax.plot(line, np.where(theirs, floor, np.nan), linewidth=3, solid_capstyle="butt", **edge)
         own = x[points.y == label]
         ax.plot(own, np.full(len(own), floor), "os"[index], markeredgecolor="white", **edge)

@@ -62,7 +62,13 @@ def grid_contours(
         height = up.places[up.index[best]]
         where += f", {literal(second)} = {up.labels[up.index[best]]}"
     across.label(ax.xaxis, first)
-    star = {"marker": "*", "markersize": 14, "color": "white", "markeredgecolor": INK, "linestyle": ""}
+    star: dict[str, Any] = {
+        "marker": "*",
+        "markersize": 14,
+        "color": "white",
+        "markeredgecolor": INK,
+        "linestyle": "",
+    }
     label = f"best: {scores[best]:.4g} at {where}"
     ax.plot(across.places[across.index[best]], height, clip_on=False, zorder=4, label=label, **star)
     legend(ax, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
@@ -74,7 +80,7 @@ def _shade(ax: Axes, across: "_Axis", up: "_Axis", table: np.ndarray, colours: s
     if not (across.numeric and up.numeric and low < high) or np.isnan(table).any():
         # Contours would invent values between categories, and hide the neighbours of a missing score.
         return ax.pcolormesh(across.places, up.places, table, cmap=colours, shading="nearest")
-    levels = MaxNLocator(12).tick_values(low, high)
+    levels = np.array(MaxNLocator(12).tick_values(low, high))
     levels[[0, -1]] = min(levels[0], low), max(levels[-1], high)  # rounding would leave a blank corner
     ax.contour(across.places, up.places, table, levels, colors="white", linewidths=0.4, linestyles="-")
     return ax.contourf(across.places, up.places, table, levels, cmap=colours)

@@ -52,7 +52,7 @@ def boundary(
     classes = _classes(model, points)
     ax = axes(ax)
     window = points.frame(ax, equal, window)
-    grid = np.stack(np.meshgrid(*np.linspace(*window, resolution).T), axis=-1)
+    grid = np.stack(np.meshgrid(*np.linspace(window[0], window[1], resolution).T), axis=-1)
     if classes is not None and len(classes) > 2:
         _several_classes(ax, model, points, classes, grid)
     else:
@@ -83,7 +83,7 @@ def _several_classes(ax: Axes, model: Any, points: Points, classes: np.ndarray, 
         ax.contourf(*region, [0.5, 1.5], colors=[colour(index)], alpha=0.18)
         ax.contour(*region, [0.5], colors=INK, linewidths=0.6)
     if (support := support_rows(model, points.like_X(points.X))) is not None:
-        ring(ax, points.X, support, "support vector", linewidths=0.6)
+        ring(ax, points.X, support, "support vector")
 
 
 def _one_function(
@@ -142,7 +142,7 @@ def _function(model: Any, points: Points) -> Callable[[np.ndarray], np.ndarray]:
 def _level(ax: Axes, surface: Any, level: float, label: str, linewidth: float, linestyle: str = "-") -> Any:
     """Draw the curve f = level, and return its vertices."""
     curve = ax.contour(*surface, [level], colors=INK, linewidths=linewidth, linestyles=linestyle)
-    curve.set_gid(f"f={level}")
+    curve.set(gid=f"f={level}", zorder=2 if level else 5)  # no crowd of rows may hide the boundary
     ax.plot([], [], color=INK, linewidth=linewidth, linestyle=linestyle, label=label)  # for the legend
     return curve.get_paths()[0].vertices
 

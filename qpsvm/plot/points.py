@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from matplotlib.axes import Axes
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array, column_or_1d
@@ -17,7 +18,7 @@ MANY_ROWS = 5000  # above this, points are stored as an image even in a PDF or S
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """Dense rows, their targets if they have any, and the names of a DataFrame's columns."""
+    """Rows, their targets if they have any, and the names of a DataFrame's columns."""
 
     X: np.ndarray
     y: Any
@@ -26,7 +27,7 @@ class Points:
 
     @staticmethod
     def of(X: Any, y: Any, features: int | None = None, hint: str = "") -> "Points":
-        rows = check_array(X, accept_sparse=True, dtype=float, ensure_2d=False, input_name="X")
+        rows = check_array(X, accept_sparse="csr", dtype=float, ensure_2d=False, input_name="X")
         rows = rows.reshape(-1, 1) if rows.ndim == 1 else rows
         if features is not None and rows.shape[1] != features:
             needed = "one feature" if features == 1 else f"{features} features"
@@ -35,7 +36,8 @@ class Points:
         if targets is not None and len(targets) != rows.shape[0]:
             raise ValueError(f"X has {rows.shape[0]} rows but y has {len(targets)}. Pass one y for each row.")
         names = list(X.columns) if hasattr(X, "columns") else None
-        return Points(dense(rows), targets, names, str(getattr(y, "name", None) or "y"))
+        rows = dense(rows) if rows.shape[1] <= 2 else rows
+        return Points(rows, targets, names, str(getattr(y, "name", None) or "y"))
 
     def two_classes(self) -> np.ndarray:
         classes = np.unique(self.y)
@@ -92,20 +94,21 @@ def support_rows(model: Any, X: Any) -> np.ndarray | None:
         return support_rows(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
     if getattr(model, "shape_fit_", (None,))[0] != X.shape[0]:
         return None
-    chosen = np.asarray(dense(X))[model.support_]
-    stored = dense(model.support_vectors_)
-    if chosen.shape != stored.shape or not np.allclose(chosen, stored, rtol=1e-6, atol=0):
+    rows, stored = X if sp.issparse(X) else np.asarray(X), model.support_vectors_
+    if stored.shape != (len(model.support_), X.shape[1]):
+        return None
+    chosen, stored = sp.csr_array(rows[model.support_]), sp.csr_array(stored)  # a wide X stays sparse
+    if (abs(chosen - stored) > 1e-6 * abs(stored)).nnz:
         return None
     return np.isin(np.arange(X.shape[0]), model.support_)
 
 
 def dots(ax: Axes, xy: np.ndarray, index: int, label: str, total: int) -> None:
     """Some of `total` points, in the colour and shape of class number `index`."""
-    style: dict[str, Any] = {"color": colour(index), "marker": marker(index), "edgecolors": "white"}
     size = dot_area(total)
-    ax.scatter(
-        *xy.T, s=size, linewidths=size / 80, zorder=3, label=label, rasterized=total > MANY_ROWS, **style
-    )
+    style: dict[str, Any] = {"color": colour(index), "marker": marker(index), "edgecolors": "white"}
+    style |= {"linewidths": size / 80, "zorder": 3, "rasterized": total > MANY_ROWS}
+    ax.scatter(xy[:, 0], xy[:, 1], size, label=label, **style)
 
 
 def draw_classes(ax: Axes, xy: np.ndarray, y: np.ndarray, classes: np.ndarray) -> None:
@@ -119,18 +122,13 @@ def draw_classes(ax: Axes, xy: np.ndarray, y: np.ndarray, classes: np.ndarray) -
         dots(ax, xy[y == label], index, name, len(xy))
 
 
-def ring(ax: Axes, xy: np.ndarray, chosen: np.ndarray, label: str, **style: Any) -> None:
+def ring(ax: Axes, xy: np.ndarray, chosen: np.ndarray, label: str, diamond: bool = False) -> None:
     if chosen.any():
         size = dot_area(len(xy))
-        style = {"edgecolors": INK, "facecolors": "none", "linewidths": 0.4 + size / 50} | style
-        ax.scatter(
-            *xy[chosen].T,
-            s=(2.2 if "marker" in style else 3.2) * size,
-            zorder=4,
-            label=label,
-            rasterized=len(xy) > MANY_ROWS,
-            **style,
-        )
+        shape, edge, growth = ("D", RED, 2.2) if diamond else ("o", INK, 3.2)
+        style: dict[str, Any] = {"marker": shape, "edgecolors": edge, "facecolors": "none", "zorder": 4}
+        style |= {"linewidths": size / 35, "rasterized": len(xy) > MANY_ROWS}
+        ax.scatter(xy[chosen, 0], xy[chosen, 1], growth * size, label=label, **style)
 
 
 def mark_cases(ax: Axes, xy: np.ndarray, support: np.ndarray, short: np.ndarray, model: Any) -> None:
@@ -144,4 +142,4 @@ def mark_cases(ax: Axes, xy: np.ndarray, support: np.ndarray, short: np.ndarray,
     at_C = np.allclose(sizes[support & short], getattr(svm, "C", np.nan), rtol=1e-6, atol=0)
     alpha = "α ≠ 0" if type(svm).__name__.startswith("LS") else "α > 0"
     ring(ax, xy, support & ~short, f"{alpha}, no slack")
-    ring(ax, xy, support & short, f"{'α = C' if at_C else alpha}, with slack", marker="D", edgecolors=RED)
+    ring(ax, xy, support & short, f"{'α = C' if at_C else alpha}, with slack", diamond=True)

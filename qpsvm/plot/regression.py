@@ -37,7 +37,7 @@ def tube(model: Any, X: Any, y: Any, *, legend: bool = True, ax: Axes | None = N
 
     xy = np.column_stack([across, up])
     dots(ax, xy, 0, "row", len(xy))
-    ax.plot(line, curve, color=INK, linewidth=1.6, label="f")
+    ax.plot(line, curve, color=INK, linewidth=1.6, zorder=5, label="f")
     if epsilon:
         label = f"tube, ε = {epsilon:.3g}"
         ax.fill_between(

@@ -172,3 +172,10 @@ def test_a_bare_figure_needs_no_pyplot():
         "qpsvm.plot.losses(ax=Figure().subplots()); sys.exit('matplotlib.pyplot' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_wide_sparse_regression_has_its_cases(ax, drawn):
+    X = sp.csr_array((np.ones(30), (np.arange(30), np.arange(30) * 1000)), shape=(30, 10**6))
+    y = np.linspace(-3, 3, 30)
+    plot.tube(SVR(kernel="linear").fit(X, y), X, y, ax=ax)
+    assert len(drawn("α = C")) == np.sum(np.abs(y) > 1.1)  # a row of its own can move f by C = 1
