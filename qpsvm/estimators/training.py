@@ -8,7 +8,7 @@ import numpy as np
 
 from qpsvm.estimators.model import Model
 from qpsvm.estimators.plan import Plan, check_margin
-from qpsvm.kernels.cache import KernelCache
+from qpsvm.kernels.cache import KernelCache, SubsetCache
 from qpsvm.kernels.spectrum import LARGEST_TESTED
 from qpsvm.problems import Certificate, L1Classification, Problem, Solution
 from qpsvm.runtime.progress import progress_bar
@@ -83,6 +83,11 @@ def train(
         with plan.explaining(index):
             problem = plan.problem(index)
             start = _start(previous.parts[index], part.rows, problem) if warm and previous else None
+            cache = shared
+            if shared is not None and plan.scheme == "ovo":
+                cache = SubsetCache(
+                    shared, problem.gram, plan.data.weights.nonzero()[0].searchsorted(part.rows)
+                )
             solution = solve(problem, each, start, cache, report)
             check_margin(problem, solution)
         report(0.0)
@@ -94,12 +99,10 @@ def train(
         with using_threads(1 if plan.kernel.calls_user_code else n_jobs):
             # Many small problems get a thread each. Large ones use all threads in turn, within one budget.
             serial |= max(len(part.rows) for part in plan.subproblems) > 4000 or count == 1
-            each = (
-                options
-                if serial
-                else replace(options, cache_size=options.cache_size / min(count, thread_count()))
-            )
-            cache = None if plan.shared_gram is None else KernelCache(plan.shared_gram, options.cache_size)
+            shared = _shared_cache(plan, options)
+            serial |= shared is not None and not shared.gram.cheap  # its rows are computed by all threads
+            at_once = 1 if serial else min(count, thread_count())
+            each = replace(options, cache_size=options.cache_size / at_once) if at_once > 1 else options
             results = list(map(solve_one, range(count))) if serial else parallel_map(solve_one, range(count))
     finally:
         release_scratch()
@@ -110,6 +113,16 @@ def train(
 
 
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}"
+
+
+def _shared_cache(plan: Plan, options: SolverOptions) -> KernelCache | None:
+    """One cache for all the subproblems. Pairs gain from it only if values are dear and all of them fit."""
+    if plan.shared_gram is not None:
+        return KernelCache(plan.shared_gram, options.cache_size)
+    kept = plan.data.weights.nonzero()[0]
+    if 8 * len(kept) ** 2 > options.cache_size * 2**20 or (whole := plan.gram(kept)).cheap:
+        return None
+    return KernelCache(whole, options.cache_size)
 
 
 def _start(earlier: Part, rows: np.ndarray, problem: Problem) -> np.ndarray | None:

@@ -58,8 +58,22 @@ class KernelCache:
             self._owner[slots], self._slot[missing], self._last_used[slots] = missing, slots, now
         return self.rows[self._slot[wanted]]
 
+    def store(self, rows: np.ndarray, dtype: DTypeLike) -> None:
+        """Compute the rows that are missing, ahead of their use."""
+        with self._lock:
+            if self._serves(dtype):
+                missing = np.unique(rows[self._slot[rows] < 0])
+                for part in self._batches(len(missing)):
+                    self._fetch(missing[part])
+
+    def _batches(self, count: int) -> list[slice]:
+        assert self.rows is not None
+        return tiles(count, min(len(self.rows), max(128, 8 * TILE // len(self.gram))))
+
     def block(self, rows: np.ndarray, dtype: DTypeLike) -> np.ndarray:
         """K[rows][:, rows], in the manner of `Gram.block`."""
+        if len(rows) >= len(self.gram) / 2 and 8 * len(self.gram) ** 2 <= self.bytes:
+            self.store(rows, dtype)  # whole rows cost little more, and will be wanted next
         with self._lock:
             if self._serves(dtype) and self.rows is not None and (self._slot[rows] >= 0).all():
                 return self.rows[self._slot[rows][:, None], rows]
@@ -72,7 +86,23 @@ class KernelCache:
                 support = np.flatnonzero(coef)
                 support = support[np.argsort(self._slot[support] < 0, kind="stable")]  # stored rows first
                 total = np.zeros(len(coef))
-                for part in tiles(len(support), min(len(self.rows), max(128, 8 * TILE // len(coef)))):
+                for part in self._batches(len(support)):
                     total += coef[support[part]].astype(dtype) @ self._fetch(support[part])
                 return total
         return self.gram.apply(coef, dtype=dtype)
+
+
+class SubsetCache(KernelCache):
+    """Some of the rows of a cache that has room for all of K, so that no value is computed twice."""
+
+    def __init__(self, whole: KernelCache, gram: Gram, members: np.ndarray) -> None:
+        super().__init__(gram, whole.bytes / 2**20)
+        self._whole, self._members = whole, members
+
+    def block(self, rows: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+        self._whole.store(self._members[rows], dtype)
+        return self._whole.block(self._members[rows], dtype)
+
+    def apply(self, coef: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+        spread = np.bincount(self._members, coef, len(self._whole.gram))
+        return self._whole.apply(spread, dtype)[self._members]

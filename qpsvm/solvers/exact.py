@@ -81,7 +81,7 @@ def make_exact(
             if not scores_are_exact:
                 rows = dual.rows[chosen]
                 gradient += gram.apply(dual.coefficients(z), rows) - scores[rows]
-            point, taken = refine(
+            moved, taken = refine(
                 dual,
                 point,
                 chosen,
@@ -91,6 +91,9 @@ def make_exact(
                 try_pairs=after_smo and weights is None and not idle,
             )
             steps += taken
+            # Where rounding makes K indefinite and no bound stops a step, it runs away.
+            ran_away = not np.abs(moved.z).max() < 1e130 / (1 + gram.lengths.max())
+            point, idle = (point, PATIENCE) if ran_away else (moved, idle)
         weights = point.weights
         if (
             isinstance(gram, LinearGram)

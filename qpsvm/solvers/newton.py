@@ -29,10 +29,14 @@ NARROWING = 0.2  # of the band of margins in which z lies between its bounds, pe
 
 
 def suits_newton(dual: StandardDual) -> bool:
+    """Whether it is also the fastest way."""
+    return allows_newton(dual) and len(dual.gram) >= max(400, 2 * dual.gram.X.shape[1])
+
+
+def allows_newton(dual: StandardDual) -> bool:
     gram = dual.gram
     return (
         isinstance(gram, LinearGram)
-        and len(gram) >= max(400, 2 * gram.features.shape[1])
         and gram.features.shape[1] <= MOST_FEATURES
         and bool(dual.linear.any())
         and bool(dual.ridge.all() or np.isfinite(dual.upper - dual.lower).all())

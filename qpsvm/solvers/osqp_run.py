@@ -31,7 +31,7 @@ SETTINGS = {
     "eps_dual_inf": 1e-30,
 }
 # Each stage ends with OSQP's polishing, which is exact once the active constraints have been found.
-STAGES = (1e-5, 1e-6, 1e-7, 1e-8, 1e-10, 1e-12)  # values of eps_rel
+STAGES = (1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-10, 1e-12)  # values of eps_rel
 ACCURACY = 1e-10  # of the relative residuals, at which to stop
 CONVERGED = 1e-8  # the residuals that count as solved, when the stages or the budget end first
 WORK = 1e10  # matrix entries times iterations: some seconds

@@ -10,9 +10,12 @@ from qpsvm.certificate import certify, project
 from qpsvm.kernels.linear_gram import LinearGram
 from qpsvm.problems import Classification, HardMargin, NuRegression, Problem, Regression, Solution
 from qpsvm.solvers.exact import better, make_exact
+from qpsvm.solvers.judging import credited
+from qpsvm.solvers.newton import allows_newton
 from qpsvm.solvers.options import SolverOptions
+from qpsvm.solvers.routes import solve_in_weights
 
-Solve: TypeAlias = Callable[[Problem, np.ndarray | None], Solution]
+Solve: TypeAlias = Callable[[Problem], Solution]
 
 SAFE_STIFFNESS = 1e9  # C ‖x‖², in units of the margin, up to which multipliers determine w well
 GROWTH = 1e3  # of C from one stage to the next
@@ -23,19 +26,14 @@ def rescued(problem: Problem, failed: Solution, options: SolverOptions, solve: S
     best = failed
     if isinstance(problem, NuRegression) and np.minimum(*failed.alpha.reshape(2, -1)).any():
         best = better(best, _without_tube(problem, options, solve))
-    soft = isinstance(problem, Classification | Regression) and not isinstance(problem, HardMargin)
-    if soft and isinstance(problem.gram, LinearGram) and not best.certificate.optimal:
-        assert isinstance(problem, Classification | Regression)
-        best = better(best, _along_the_path(problem, options, solve) or best)
-    if best is failed:
-        return failed
-    steps = failed.refinement_steps + best.refinement_steps
-    return replace(
-        best,
-        solver=failed.solver,
-        iterations=failed.iterations,
-        solver_gap=failed.solver_gap,
-        refinement_steps=steps,
+    if isinstance(problem.gram, LinearGram) and not isinstance(problem, HardMargin):
+        dual = problem.standard_dual()
+        if not best.certificate.optimal and failed.solver != "newton" and allows_newton(dual):
+            best = better(best, solve_in_weights(problem, dual, dual.start, options, "newton"))
+        if not best.certificate.optimal and isinstance(problem, Classification | Regression):
+            best = better(best, _along_the_path(problem, options, solve) or best)
+    return (
+        failed if best is failed else credited(best, failed, failed.refinement_steps + best.refinement_steps)
     )
 
 
@@ -45,7 +43,7 @@ def _without_tube(problem: NuRegression, options: SolverOptions, solve: Solve) -
     Its multipliers α and α* must still add up to their large totals, so α − α* loses digits.
     The ε regression has no such totals; its model is kept, and its multipliers are padded.
     """
-    plain = solve(Regression(problem.gram, problem.y, problem.C), None)
+    plain = solve(Regression(problem.gram, problem.y, problem.C))
     alpha = np.maximum([plain.coef, -plain.coef], 0)
     room = problem.C - np.abs(plain.coef)
     padding = room * (problem.totals[0] - alpha[0].sum()) / (room.sum() or 1.0)
@@ -70,7 +68,7 @@ def _along_the_path(
     if not 0 < stages <= 10:
         return None
     stage = replace(problem, C=problem.C / GROWTH**stages)
-    solution, steps = solve(stage, None), 0
+    solution, steps = solve(stage), 0
     for remaining in reversed(range(stages)):
         # Where nothing errs, the multipliers have stopped changing too.
         errs = 2 * solution.certificate.primal > 4 * solution.norm2

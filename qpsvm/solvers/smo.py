@@ -42,7 +42,7 @@ class Smo:
         self.shrinking, self.report = shrinking, report
         self.dtype = np.float32 if single and _single_resolves(dual) else np.float64
         self.capacity = min(max(WHOLE, math.isqrt(cache.bytes // 8)), LARGEST_WORKING_SET)
-        self.iterations = 0
+        self.iterations = self._rounds = 0
         self.restart(cache.apply(dual.coefficients(z), self.dtype) if z.any() else np.zeros(len(dual.gram)))
         self._spread = float(np.ptp(dual.linear)) / 2 if dual.n_groups else 0.0
         self._spread = self._spread or float(np.abs(dual.linear).max())
@@ -80,7 +80,8 @@ class Smo:
             if state.violation <= goal or state.violation <= (goal := max(goal, self.noise())):
                 return "converged"
             allowed = budget(state.n_free) - self.iterations
-            if allowed < 1:
+            self._rounds += 1
+            if allowed < 1 or self._rounds > 3000 + len(z) // 4:  # rounds of a step or two chase rounding
                 return "out of iterations"
 
             if not self.iterations and len(z) <= WHOLE and (dual.gram.cheap or len(z) <= NEWCOMERS):

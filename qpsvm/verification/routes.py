@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 from qpsvm.problems import HardMargin, Hinge, L1Classification, NotSeparableError, Problem, Solution
 from qpsvm.solvers.conic import solve_by_conic
+from qpsvm.solvers.judging import judged, refined
 from qpsvm.solvers.options import SolverOptions
 from qpsvm.solvers.osqp import solve_by_osqp
 from qpsvm.solvers.separability import require_separable
-from qpsvm.solvers.solve import L1_TOLERANCE, judged, refined, solve
+from qpsvm.solvers.solve import L1_TOLERANCE, solve
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Time and peak memory as problems grow, each in a new process: python -m tests.benchmarks.scaling [NAME ...]"""
+"""Time and peak memory as problems grow: python -m tests.benchmarks.scaling [NAME ...]"""
 
 import multiprocessing
 import resource

@@ -57,7 +57,8 @@ def one_pass(model, case):
 
 def main(cases):
     print(
-        "| Case | Fit, ms | scikit-learn | intelex | Ratio | Our gap | Peer's gap | Passes | Predict 5,000 | Predict 1 |"
+        "| Case | Fit, ms | scikit-learn | intelex | Ratio | Our gap | Peer's gap | Passes "
+        "| Predict 5,000 | Predict 1 |"
     )
     print("|---|---|---|---|---|---|---|---|---|---|")
     ratios = []

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.exceptions import ConvergenceWarning
 
 import qpsvm
 from tests.benchmarks import referee
@@ -47,3 +48,13 @@ def test_nu_regression_whose_tube_closes_interpolates():
 
 def test_nu_regression_with_every_row_a_support_vector():
     assert outcome(random_case(553), "smo")[0] == "certified"
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("settings", [{}, {"solver": "smo", "refine": False}])
+def test_a_kernel_matrix_that_is_all_rounding_ends_with_a_warning(settings):
+    rng = np.random.default_rng(0)
+    X, y = 1000 + rng.normal(size=(15, 2)), rng.normal(size=15)
+    with pytest.warns(ConvergenceWarning, match="not proved optimal"):
+        model = qpsvm.LSSVR(C=1e6, kernel="poly", **settings).fit(X, y)
+    assert np.isfinite(model.predict(X)).all()

@@ -12,9 +12,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from qpsvm import SVC, SVR, IndefiniteKernelError, NuSVC
 from qpsvm.solvers import osqp_guard
+from qpsvm.solvers.judging import judged
 from qpsvm.solvers.options import SolverOptions
 from qpsvm.solvers.osqp import solve_by_osqp
-from qpsvm.solvers.solve import judged, solve
+from qpsvm.solvers.solve import solve
 from tests.models import L1, QUADRATIC, blobs, small_problem
 
 FORMS = ["primal", "dual"]

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import make_classification, make_friedman1
 
 import qpsvm
+from qpsvm.kernels.compiled_gram import CompiledGram
 from qpsvm.solvers import exact
 from qpsvm.solvers.pairs import step
 from tests.benchmarks import referee
@@ -53,7 +54,7 @@ def test_refinement_has_little_to_add_to_smo(model, data):
 def test_a_free_block_past_the_memory_budget_is_solved_iteratively(monkeypatch):
     monkeypatch.setattr(exact, "BLOCK_ALLOWANCE", 0)
     model = qpsvm.SVC(gamma=2, C=5, cache_size=1).fit(*CLASSES)
-    assert np.count_nonzero(np.abs(model.dual_coef_) < 5) > 1000
+    assert np.count_nonzero(np.abs(model.dual_coef_) < 5) > exact.largest_block(model.solver_options())
     assert model.refinement_steps_ == 0
     assert referee.gap(model, *CLASSES) <= 1e-9
 
@@ -105,3 +106,19 @@ def test_results_do_not_depend_on_the_number_of_threads():
     for labels in (y, y == 0):
         one, four = (qpsvm.SVC(n_jobs=n).fit(X, labels).decision_function(X) for n in (1, 4))
         assert_allclose(one, four, atol=1e-11)
+
+
+@pytest.mark.parametrize("scheme", ["ovo", "ovr"])
+def test_subproblems_share_kernel_rows(scheme, monkeypatch):
+    X, y = make_classification(300, 200, n_informative=20, n_classes=4, random_state=0)
+    weights, stored, block = np.arange(300) % 3, [], CompiledGram.block
+
+    def recording(gram, rows, columns, dtype=np.float64):
+        stored.extend(rows if len(columns) == 200 else [])
+        return block(gram, rows, columns, dtype)
+
+    monkeypatch.setattr(CompiledGram, "block", recording)
+    shared = qpsvm.SVC(multi_class=scheme, refine=False).fit(X, y, weights)
+    assert len(shared.support_) <= len(stored) <= 200  # each row once
+    apart = qpsvm.SVC(multi_class=scheme, cache_size=0.01).fit(X, y, weights)
+    assert_allclose(shared.decision_function(X), apart.decision_function(X), atol=1e-6)
