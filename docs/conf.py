@@ -112,7 +112,7 @@ def typeset(writer, node):
     block = isinstance(node, nodes.math_block)
     markup = convert(node.astext(), display="block" if block else "inline")
     # Left to itself a bar grows to the height of the whole formula, and min has its variable at the side.
-    markup = re.sub(r"<mo(?![^>]*stretchy)([^>]*>(&#x02016;|&#x0007C;)<)", r'<mo stretchy="false"\1', markup)
+    markup = re.sub(r"<mo>(&#x02016;|&#x0007C;)", r'<mo stretchy="false" lspace="0" rspace="0">\1', markup)
     if block:
         markup = re.sub(
             r"<msub>(<mo>m(?:in|ax)</mo>(?:(?!<msub>).)*?)</msub>", r"<munder>\1</munder>", markup
