@@ -68,6 +68,7 @@ class CompiledGram(Gram):
 
     def _compress(self, X: Rows) -> tuple[np.ndarray, ...]:
         """The centred rows as (starts, features, values, squared norms)."""
+        rows: tuple[np.ndarray, ...]
         if sp.issparse(X):
             X = centred(X, self._centre)
             rows = X.indptr.astype(np.int64), X.indices.astype(np.int32), X.data.copy(), squared_norms(X)

@@ -44,7 +44,9 @@ class LinearGram(Gram):
         return CompiledGram(Polynomial(degree=1), self.features)
 
     def block(self, rows: np.ndarray, columns: np.ndarray, dtype: DTypeLike = np.float64) -> np.ndarray:
-        return (self._as_polynomial if sp.issparse(self.features) else super()).block(rows, columns, dtype)
+        if sp.issparse(self.features):
+            return self._as_polynomial.block(rows, columns, dtype)
+        return super().block(rows, columns, dtype)
 
     @cached_property
     def diagonal(self) -> np.ndarray:

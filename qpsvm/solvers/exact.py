@@ -17,6 +17,7 @@ from qpsvm.solvers.working_set import survey
 EXACT = 1e-11  # a KKT violation that another round would not improve to any purpose
 WHOLE = 128  # variables: up to here, the working set is all of them
 BLOCK_ALLOWANCE = 128  # megabytes
+HOPELESS = 0.5  # a relative gap
 PATIENCE = 5  # rounds without progress
 
 
@@ -42,6 +43,8 @@ def better(a: Solution | None, b: Solution) -> Solution:
     if a is None or b.certificate.optimal:
         return b
     doubt_a, doubt_b = (max(s.certificate.gap, s.certificate.rounding) for s in (a, b))
+    if min(doubt_a, doubt_b) > HOPELESS:  # then the gap says nothing, but P still tells the better model
+        doubt_a, doubt_b = a.certificate.primal, b.certificate.primal
     return a if a.certificate.optimal or doubt_a < doubt_b else b
 
 
@@ -57,7 +60,7 @@ def make_exact(
     report: Callable[[float], None] = lambda violation: None,
 ) -> Solution:
     """Refine feasible z, given rough values of its scores and, with a linear kernel, perhaps its w."""
-    gram, n = dual.gram, len(z)
+    gram, n, start = dual.gram, len(z), z
     budget = options.max_iter if options.max_iter >= 0 else 10_000 + 100 * n
     best: Solution | None = None
     highest_dual, steps, idle, scores_are_exact = -math.inf, 0, 0, False
@@ -123,6 +126,8 @@ def make_exact(
         )
 
     assert best is not None
+    if best.certificate.gap > HOPELESS:  # rounding may have led it astray
+        best = better(best, certify(problem, problem.signs * start, tol=options.tol))
     ending = (
         "converged"
         if reached(best.certificate, options.tol)
