@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
-from qpsvm.plot.style import BLUE, GREEN, GREY, INK, ORANGE, RED, axes, colour, legend, literal, marker
+from qpsvm.plot.style import BLUE, GREEN, GREY, INK, ORANGE, RED, axes, colour, legend_below, literal, marker
 from qpsvm.runtime.checks import check_number
 
 
@@ -56,7 +56,7 @@ def smo_step(trace: Any, step: int = 1, *, ax: Axes | None = None) -> Axes:
         ylabel=_symbol(move.pair[1]),
         title=f"Step {step}: η = {move.curvature:.4g}, {'clipped' if move.clipped else 'not clipped'}",
     )
-    _legend_below(ax)
+    legend_below(ax)
     return ax
 
 
@@ -88,7 +88,7 @@ def smo_progress(trace: Any, step: int | None = None, *, ax: Axes | None = None)
     title = f"Relative gap {gap:.2g}" if math.isfinite(gap) else "No primal bound: not yet separated"
     ax.set(xlabel="step", ylabel="objective", title=title)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    _legend_below(ax)
+    legend_below(ax)
     return ax
 
 
@@ -105,9 +105,7 @@ def smo_animation(trace: Any, *, interval: float = 1200, figure: Figure | None =
         import matplotlib.pyplot as plt
 
         figure = plt.figure(figsize=(12, 4.6))
-    # A fixed layout keeps the panels still from frame to frame.
-    margins = {"left": 0.06, "right": 0.98, "bottom": 0.27, "top": 0.92, "wspace": 0.3}
-    panels = figure.subplots(1, 3, gridspec_kw=margins)
+    panels = figure.subplots(1, 3)
 
     def draw(step: int) -> tuple[()]:
         for panel, picture in zip(panels, (_model, smo_step, smo_progress), strict=True):
@@ -115,12 +113,12 @@ def smo_animation(trace: Any, *, interval: float = 1200, figure: Figure | None =
             picture(trace, step, ax=panel)
         return ()
 
+    # Lay out the first frame and freeze it, so that the panels keep still.
+    figure.set_layout_engine("constrained", h_pad=0.15, w_pad=0.15)
+    draw(1)
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
     return FuncAnimation(figure, draw, frames=range(1, len(trace.steps) + 1), interval=interval)
-
-
-def _legend_below(ax: Axes) -> None:
-    """Inside the axes it would hide some step of some trace."""
-    legend(ax, loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2, frameon=False)
 
 
 def _symbol(name: int | str) -> str:
@@ -164,4 +162,4 @@ def _model(trace: Any, step: int, *, ax: Axes) -> None:
         spots[rows, 0], spots[rows, 1], s=220, fc="none", ec=GREEN, lw=2, label="this step's pair", zorder=4
     )
     ax.set_title(f"After the step on {_symbol(move.pair[0])} and {_symbol(move.pair[1])}")
-    _legend_below(ax)
+    legend_below(ax)

@@ -86,7 +86,10 @@ class Worked:
             message = f"The derivation's solution is not proved optimal: its gap is {proof.gap:.2g}."
             warnings.warn(f"{message} Scale the features, or lower C.", ConvergenceWarning, stacklevel=4)
         self._noise = 1e-10 * float(np.abs(solution.decision - solution.decision.mean()).max() + self.epsilon)
+        self._noise += 1e-14 * float(np.abs(solution.decision).max())
         self.f, self.w, self.norm2 = solution.decision, solution.weights, solution.norm2
+        if not self.linear and self.norm2 <= np.abs(solution.coef) @ problem.gram.rounding(solution.coef):
+            self.norm2 = 0.0  # βᵀKβ has cancelled to rounding, and may even be negative
         self.b = float(self._without_noise(solution.intercept))
         self.b_is_unique = not self._without_noise(np.ptp(proof.intercept_interval))
         # A multiplier within rounding of a bound is on it.
