@@ -7,7 +7,7 @@ import numpy as np
 
 import qpsvm
 
-# On paper. This student forgot to clip the second step.
+# On paper, with the second step left unclipped.
 handed_in = {(2, 3): [0, 2 / 13, 2 / 13], (1, 2): [6 / 13, -4 / 13, 2 / 13], (1, 3): [1 / 4, 0, 1 / 4]}
 hard = qpsvm.SVC(kernel="linear", C=math.inf)
 trace = qpsvm.trace_smo(hard, *qpsvm.datasets.three_points(), pairs=handed_in)

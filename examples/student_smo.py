@@ -1,4 +1,4 @@
-"""Two students' SMO, for mark_smo.py to mark. They differ in one line."""
+"""A homework SMO, with and without a common slip, for mark_smo.py to mark."""
 
 import numpy as np
 
