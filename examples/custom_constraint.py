@@ -14,10 +14,8 @@ free = program.solve()
 held = program.with_constraints(return_helps=program["w"][1] >= 0).solve()
 
 for name, outcome in {"as it is": free, "constrained": held}.items():
-    risk, gain = outcome["w"]
-    print(
-        f"{name:<12} w = ({risk:.4f}, {gain:z.4f}), objective {outcome.objective:.4f}, optimal: {outcome.optimal}"
-    )
+    w = "({:.4f}, {:z.4f})".format(*outcome["w"])
+    print(f"{name:<12} w = {w}, objective {outcome.objective:.4f}, optimal: {outcome.optimal}")
 
 # A multiplier is a price: the rate at which the objective rises as its constraint is tightened.
 price = float(held["return_helps"])
