@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 EXPECTED = {
     "funds.py": r"b = 487/101.*b = 389/33.*b = 2607/4505",
     "iris.py": r"hinge +l1 +0.03 +0.00 +0.00",
+    "mark_smo.py": r"Step 2: wrong.*Passed:.*careful.*Failed:.*careless.*averaged over the wrong rows",
     "diabetes.py": r"RBF, defaults",
     "libsvm_steps.py": r"6\. Test.*Accuracy = (9\d|100).*For comparison.*Accuracy = [3-6]\d",
     "custom_constraint.py": r"\(-23.0303, -0.1212\).*constrained +w = \(-28.5714, 0.0000\)",

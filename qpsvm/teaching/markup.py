@@ -17,7 +17,7 @@ _SYMBOLS = str.maketrans(_COMMANDS | {"−": "-", "½": r"\tfrac{1}{2}", "*": r"
 
 def tex(formula: str) -> str:
     """Translate a formula from Unicode."""
-    formula = re.sub("[a-z]{3,}", lambda word: rf"\operatorname{{{word[0]}}}", formula)
+    formula = re.sub("(exp|max|tanh)", r"\\\1", formula)
     formula = re.sub("^−", "{−}", formula).replace("    ", r"\qquad ").replace("  ", r"\quad ")
     formula = re.sub(r"√\((.*?)\)|√([0-9.]+)", lambda root: rf"\sqrt{{{root[1] or root[2]}}}", formula)
     formula = re.sub("‖(.*?)‖", r"\\lVert \1\\rVert ", formula)
@@ -29,7 +29,8 @@ def tex(formula: str) -> str:
         small = "".join(scripts.values()).replace(",", "")
         for run in sorted(set(re.findall(f"[{small}]+(?:,[{small}]+)?", formula)), key=len, reverse=True):
             formula = formula.replace(run, f"{mark}{{{run.translate(plain)}}}")
-    return " ".join(formula.translate(_SYMBOLS).split())
+    # After a space, Markdown would read an underscore as the start of emphasis.
+    return " ".join(formula.translate(_SYMBOLS).split()).replace(" _", "_").replace(" ^", "^")
 
 
 def _sentence(text: str, escape: Callable[[str], str]) -> str:

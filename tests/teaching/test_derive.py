@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from markdown_it import MarkdownIt
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
@@ -172,6 +173,22 @@ def test_a_solution_that_is_not_proved_is_not_called_optimal():
         text = flat(derive(SVC(kernel="linear", C=1e20), X, np.resize([0, 1], 120)))
     assert "not proved optimal" in text
     assert "so it is optimal" not in text
+
+
+@every_case
+def test_markdown_finds_no_emphasis_in_the_maths(case):
+    rendered = MarkdownIt().enable("table").render(derive(*case).markdown())
+    assert set(re.findall(r"<(\w+)", rendered)) == {
+        "h1",
+        "h2",
+        "p",
+        "table",
+        "thead",
+        "tbody",
+        "tr",
+        "th",
+        "td",
+    }
 
 
 def test_users_text_stays_text():
