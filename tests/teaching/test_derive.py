@@ -120,7 +120,7 @@ def test_the_answer_shown_is_the_fitted_model_and_solves_the_equations_shown(cas
         ((HARD, *datasets.interval(lifted=True)), ["(25/6)x⁽¹⁾ − (25/6)x⁽²⁾", "625/36", "multiplier of 0."]),
         ((SVR(kernel="linear", epsilon=9), *LINE), ["every row zero", "b ≥ −3", "b ≤ 10", "It is constant"]),
         ((SVC(kernel="linear"), [[1], [1]], [0, 1]), ["It is constant", "on the boundary"]),
-        ((SVR(epsilon=0), [[0.1], [0.1], [0.1]], [1, 2, 4]), ["It is constant", "f(x) = 2"]),
+        ((SVR(epsilon=0), [[0.1], [0.1], [0.1]], [1, 2, 4]), ["It is constant", "−k(x₁, x) + k(x₃, x) + 2"]),
         ((SVC(kernel="precomputed", C=9), THREE.X @ THREE.X.T, THREE.y), ["α₃ = 1/4"]),
         ((HARD, sp.csr_array(THREE.X), THREE.y), ["= (1/2, 1/2)"]),
         ((SVC(kernel=kernels.RBF(1) + kernels.Linear()), *THREE), ["RBF(gamma=1", "floating point"]),
