@@ -54,12 +54,13 @@ def require_separable(problem: HardMargin, solve: Callable[[Problem], Solution])
         linear = isinstance(problem.gram, LinearGram)
         return None if linear else u * len(hulls.totals) / nearest.norm2
 
-    if problem.gram.kernel.strictly_definite:  # then only identical rows can be a true witness
+    # Identical rows are a witness for every kernel, and for some kernels no other can be true.
+    if problem.gram.kernel.strictly_definite or not meet:
         u = _twins(problem.gram, problem.y) / (1 if problem.fit_intercept else 2)
         meet = bool(u.any())
     if meet:
         where = (
-            "the two classes' convex hulls share a point"
+            "the two classes' convex hulls share a point (to within rounding)"
             if problem.fit_intercept
             else ("the origin lies in the convex hull of the points y φ(x)")
         )
