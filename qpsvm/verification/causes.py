@@ -162,7 +162,9 @@ def _another_C_for_weights(judged: Judgement, C: float | None) -> Iterator[Findi
     end = next((start + k * step for k in range(1, 7) if step * excess(start + k * step) >= 0), None)
     if end is not None:
         found = 10 ** brentq(excess, end - step, end, xtol=1e-5)
-        if _with_costs(judged, found * weights).solution_optimal:
+        # A C fitted to w absorbs some of any error, so it must explain nearly all of this one.
+        other = _with_costs(judged, found * weights)
+        if other.solution_optimal and other.weight_distance < judged.weight_distance / 5:
             yield _C_cause(found, C, n)
 
 

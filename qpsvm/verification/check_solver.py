@@ -30,7 +30,9 @@ def check_solver(
     timeout: float = 10.0,
     shrink: bool = True,
 ) -> SolverCheck:
-    """Test a solver on a seeded battery, and shrink each failure. In pytest: `assert check_solver(solve)`.
+    """Test a solver on a seeded battery, and shrink each failure.
+
+    In pytest, write `check_solver(solve).assert_passed()`.
 
     Parameters
     ----------

@@ -140,4 +140,4 @@ def _interval(ends: np.ndarray) -> str:
 
 
 def _share(share: float) -> str:
-    return f"{100 * share:.3g}%" if share >= 1e-5 else f"a relative {share:.1g}"
+    return f"{100 * share:.3g}%" if share >= 1e-5 or share == 0 else f"a relative {share:.1g}"

@@ -49,6 +49,14 @@ def intercept_causes(judged: Judgement, name: Callable[[int], str]) -> Iterator[
                 "vectors (0 < α < C) alone.",
             )
             return
+    if judged.solution_optimal and not (support & ~bounded).any() and _is_midpoint(b, wishes):
+        yield cause(
+            "b-last-pair",
+            "b was taken from the last pair of bounded vectors: it is the midpoint (b₁ + b₂) / 2 of Platt's "
+            "update. With no free vector, that can break other rows' conditions, so compute b from all rows "
+            "at the end.",
+        )
+        return
     up = problem.signs > 0
     if (
         judged.solution_optimal
@@ -60,3 +68,10 @@ def intercept_causes(judged: Judgement, name: Callable[[int], str]) -> Iterator[
             "b comes from the hard margin's formula: it lies midway between the two most extreme rows, which "
             "is wrong once rows may cross the margin.",
         )
+
+
+def _is_midpoint(b: float, values: np.ndarray) -> bool:
+    """Whether b is the mean of two of the values. There are many pairs, so the match must be very close."""
+    values, precision = np.sort(values), 1e-11 * np.abs(values).max()
+    partners = 2 * b - values
+    return bool((values.searchsorted(partners + precision) > values.searchsorted(partners - precision)).any())

@@ -59,5 +59,5 @@ def read_model_file(path: FilePath) -> tuple[Any, dict[str, Any]]:
     except (json.JSONDecodeError, RecursionError) as error:
         raise DataError(f"{path} is not valid JSON: {error}. Write it with json.dump.") from None
     if not isinstance(contents, dict):
-        raise DataError(f'{path} must hold one JSON object, such as {{"w": [1], "b": -2, "C": 1}}.')
+        raise DataError(f'{path} must hold one JSON object, with keys such as "alpha", "b" and "C".')
     return contents, {}

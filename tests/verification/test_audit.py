@@ -151,6 +151,14 @@ def test_another_C(trained, words):
     assert words in report.causes[0]
 
 
+def test_platts_midpoint_is_wrong_when_no_vector_is_free():
+    # w = 0.003, so the two bounded rows ask for b = -0.997 and 0.994. The third row needs b ≥ 0.991.
+    report = audit(([0.001, 0.001, 0], -0.0015), [[-1], [2], [3]], [-1, 1, 1], C=0.001)
+    assert causes(report) == ["b-averaged"]  # here the pair is all the support vectors
+    rows, labels = [[-2], [-1], [1], [3], [4]], [-1, -1, 1, 1, 1]
+    assert causes(audit(([0.001] * 4 + [0], -0.007), rows, labels, C=0.001)) == ["b-last-pair"]
+
+
 def test_a_missing_upper_bound():
     report = audit(([0.25, 0, 0.25], -2), *THREE, C=0.1)
     assert "outside-box" in proved(report)
