@@ -115,11 +115,11 @@ class Column:
         for cell in dict.fromkeys(self.cells):
             if not cell or (is_missing(cell) and not as_written):
                 raise self._missing(self.cells.index(cell))
-            if (other := seen.setdefault(folded(cell), cell)) != cell and not as_written:
+            if (other := seen.setdefault(folded(cell).rstrip(".,;"), cell)) != cell and not as_written:
                 raise self.error(
                     self.cells.index(cell),
-                    f"{quoted(cell)} and {quoted(other)} differ only in case or spacing, so they may be "
-                    f"one value or two. Spell them alike{way_out or ', or clearly apart'}.",
+                    f"{quoted(cell)} and {quoted(other)} differ only in case or spacing, or a stray stop, "
+                    f"so they may be one value or two. Spell them alike{way_out or ', or clearly apart'}.",
                 )
         return np.array(self.cells, dtype=object)
 

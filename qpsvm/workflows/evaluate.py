@@ -14,12 +14,12 @@ import qpsvm
 from qpsvm.evaluation.findings import Finding
 from qpsvm.evaluation.nesting import keep_groups_whole
 from qpsvm.evaluation.report import Report
-from qpsvm.io import DataError, DataNote, Dataset, TableOptions, read_data, write_csv
+from qpsvm.io import DataNote, Dataset, TableOptions, read_data, write_csv
 from qpsvm.io.saved import save_with_source
 from qpsvm.io.text import FilePath, listed
 from qpsvm.runtime.tables import Table
 from qpsvm.verification.cross_check_report import CrossCheck
-from qpsvm.workflows.examples import features, label_text, targets
+from qpsvm.workflows.examples import check_varies, features, targets
 from qpsvm.workflows.settings import ModelSettings
 from qpsvm.workflows.tuning import Tuning, task_of, tuned_model
 
@@ -126,10 +126,7 @@ def evaluate_file(
             warnings.warn(f"{path}: {note}", DataNote, stacklevel=2)
             data = replace(data, notes=(*data.notes, note))
     (X, indices), y = features(data), targets(data, settings)
-    if len(np.unique(y)) < 2:
-        raise DataError(
-            f"{path}: the target is always {listed([label_text(y[0])])}, so there is nothing to predict."
-        )
+    check_varies(data)
     if settings.is_classifier and y.dtype != object and np.abs(y).max() < 2**53:
         y = y.astype(np.int64)
     if data.is_table:

@@ -38,6 +38,15 @@ def targets(data: Dataset, settings: ModelSettings) -> np.ndarray:
     return data.y
 
 
+def check_varies(data: Dataset) -> None:
+    if data.y is not None and len(np.unique(data.y)) == 1:
+        raise DataError(
+            f"{data.source}: the target is always {quoted(label_text(data.y[0]))}, so there is nothing to "
+            f"predict. {'Name another --target, or' if data.is_table else 'Add other rows, or'} use "
+            "`qpsvm train -s 2` for novelty detection."
+        )
+
+
 def inlier_signs(data: Dataset) -> np.ndarray:
     """What a one-class model's +1 and −1 are compared with. Rows without labels all count as normal."""
     if data.y is None:

@@ -10,7 +10,7 @@ import numpy as np
 import qpsvm
 from qpsvm.io import Dataset, TableOptions, atomic_write, check_outputs
 from qpsvm.io.text import FilePath
-from qpsvm.workflows.examples import accuracy
+from qpsvm.workflows.examples import accuracy, check_varies
 from qpsvm.workflows.grid_points import Grid, Point
 from qpsvm.workflows.settings import ModelSettings
 from qpsvm.workflows.train import read_training_data
@@ -72,6 +72,8 @@ class _Scorer:
 
     def __init__(self, data: Dataset, settings: ModelSettings) -> None:
         self.data, self.settings, self.folds = data, settings, settings.folds or 5
+        if settings.svm_type != "one_class":
+            check_varies(data)
         self.trainer = trainer = Trainer(data, settings)
         self.splits = [(np.sort(fitted), tested) for fitted, tested in trainer.splits(self.folds)]
         self.known: dict[tuple[tuple[str, float], ...], float] = {}

@@ -46,10 +46,6 @@ def predict_file(
     check_csv_name(output)
     saved = Path(model_path).is_file() and is_archive(model_path)  # a pipe can be read only once
     result = (_by_saved_model if saved else _by_libsvm_model)(path, model_path, options, probability)
-    if not np.isfinite(result.values if result.task == "regressor" else 0).all():
-        raise DataError(
-            f"{path} has values so large that predictions overflow. Scale it as the training data."
-        )
     lines = [*result.remarks, *_scores(result)]
     if Path(output).suffix.lower() == ".csv" or options.id:
         _write_table(output, result)
@@ -104,13 +100,24 @@ def _by_libsvm_model(
         )
     step = max(1, _BLOCK // (2 * len(model.rho) + 1))
     with using_threads(None):
-        blocks = (model.decision_values(X[start : start + step]) for start in range(0, X.shape[0], step))
+        blocks = (
+            _finite(model.decision_values(X[start : start + step]), path)
+            for start in range(0, X.shape[0], step)
+        )
         if not probability or task == "regressor":
             values = np.concatenate([model.predictions(block) for block in blocks])
             return Predictions(data, task, values, model.labels, remarks=remarks)
         parts = [predict_with_probabilities(model, block) for block in blocks]
     values, probabilities = map(np.concatenate, zip(*parts, strict=True))
     return Predictions(data, task, values, model.labels, probabilities)
+
+
+def _finite(values: np.ndarray, path: FilePath) -> np.ndarray:
+    if not np.isfinite(values).all():
+        raise DataError(
+            f"{path} has values so large that predictions overflow. Scale it as the training data."
+        )
+    return values
 
 
 def _rows_for(model: LibsvmModel, data: Dataset) -> Any:

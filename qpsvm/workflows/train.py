@@ -11,7 +11,7 @@ from qpsvm.estimators.training import Fit, Part
 from qpsvm.io import Dataset, TableOptions, check_outputs, read_data, write_libsvm_model
 from qpsvm.io.text import FilePath, quoted
 from qpsvm.problems import Certificate
-from qpsvm.workflows.examples import accuracy, label_text, regression_scores
+from qpsvm.workflows.examples import accuracy, check_varies, label_text, regression_scores
 from qpsvm.workflows.settings import ModelSettings
 from qpsvm.workflows.trainer import Trainer
 
@@ -36,6 +36,8 @@ def train_file(
     data = read_training_data(path, options, settings)
     trainer = Trainer(data, settings, progress=progress)
     if trainer.labels is not None and len(trainer.labels) == 1:
+        if data.is_table:  # most likely the wrong column
+            check_varies(data)
         warnings.warn(
             f"{path} has only the class {quoted(label_text(trainer.labels[0]))}, so the model always "
             "predicts it. For novelty detection use -s 2.",

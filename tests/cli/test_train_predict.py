@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import qpsvm
-from qpsvm.io import read_libsvm_model
+from qpsvm.io import read_data, read_libsvm_model
 from qpsvm.kernels import RBF
 from qpsvm.workflows.folds import Shuffler, split_rows
 from qpsvm.workflows.probability import density_marks
@@ -301,15 +301,47 @@ def test_train_and_predict_import_no_heavy_library(tmp_path):
 @pytest.mark.parametrize(
     ("name", "tuned", "figures"),
     [
-        ("svmguide1", "-c 2 -g 2", ["2677/4000", "3846/4000", "3875/4000"]),
+        ("svmguide1", "-c 2 -g 2", ["2677/4000", "3845/4000", "3875/4000"]),
         ("svmguide3", "-c 128 -g 0.125", ["1/41", "5/41", "36/41"]),
     ],
 )
 def test_figures_of_the_practical_guide(cli, data_folder, name, tuned, figures):
-    """The test accuracies in Hsu, Chang and Lin's "A Practical Guide to Support Vector Classification"."""
+    """The test accuracies in Hsu, Chang and Lin's "A Practical Guide to Support Vector Classification".
+
+    The guide has 3846 for scaled svmguide1: see the next test.
+    """
     raw = data_folder / name
     Path("scaled").write_text(cli(f"scale -s range '{raw}'"))
     Path("scaled.t").write_text(cli(f"scale -r range '{raw}.t'"))
     for (flags, data), figure in zip([("", raw), ("", "scaled"), (tuned, "scaled")], figures, strict=True):
         assert "(proved optimal)" in cli(f"train {flags} '{data}' model")
         assert f"({figure})" in cli(f"predict '{data}.t' model out")
+
+
+@needs_libsvm
+def test_the_guides_extra_row_is_right_only_before_convergence(cli, data_folder):
+    Path("train").write_text(cli(f"scale -s range '{data_folder}/svmguide1'"))
+    Path("test").write_text(cli(f"scale -r range '{data_folder}/svmguide1.t'"))
+    cli("train train exact")
+    libsvm("svm-train train rough")
+    libsvm("svm-train -e 1e-9 train tight")
+    assert "(3846/4000)" in cli("predict test rough out")
+    X = read_data("test").by_index()
+    exact, rough, tight = (read_libsvm_model(m).decision_values(X)[:, 0] for m in ("exact", "rough", "tight"))
+    assert np.flatnonzero(exact * rough < 0).tolist() == [1990]
+    assert_allclose([exact[1990], tight[1990], rough[1990]], [0.000232, 0.000232, -0.000250], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"), [(["done"] * 4, "always 'done'"), (["ill", "well", "ill.", "well"], "stray stop")]
+)
+def test_doubtful_targets_of_a_table_are_refused(cli, labels, cause):
+    write_table("data.csv", x=[1, 2, 3, 4], y=labels)
+    assert cause in cli("train data.csv", fails=True)
+
+
+def test_an_overflow_is_no_prediction(cli):
+    Path("data").write_text("1 1:0.01\n-1 2:0.01\n")
+    Path("huge").write_text("1 1:1e308 2:1e308\n")
+    cli("train -t 0 -c 1e6 data model")
+    assert "overflow" in cli("predict huge model out", fails=True)
