@@ -161,8 +161,8 @@ def _in_terms_of_file(finding: Finding, data: Dataset, indices: np.ndarray) -> F
         remedy = "give --group-duplicates" if data.groups is None else "put the copies in one group"
         message = (
             f"{len(finding.items):,} rows were tested while a row with the same features was in the training "
-            f"set ({'rows' if data.is_table else 'lines'} {_few(data.rows[list(finding.items)])}). If these are "
-            f"repeated records, they leak and distort the scores: remove them, or {remedy}."
+            f"set ({'rows' if data.is_table else 'lines'} {_few(data.rows[list(finding.items)])}). If "
+            f"these are repeated records, they leak and distort the scores: remove them, or {remedy}."
         )
     elif finding.kind == "constant columns" and not data.is_table:
         message = f"These features have one value in all rows: {_few(indices[list(finding.items)])}."

@@ -61,12 +61,12 @@ def _read(
     names: Sequence[str] | None,
     target: str | None,
     labels: np.ndarray | None,
-    **how: bool,
+    precomputed: bool,
 ) -> Dataset:
     if names is not None:
         text = labels is not None and isinstance(labels[0], str)
         options = replace(options, target=options.target or target, text_labels=text)
-    data = read_data(path, options, features=names, **how)
+    data = read_data(path, options, features=names, precomputed=precomputed, labelled=False)
     if data.is_table and names is None:
         note = (
             f"{path}: the model has no column names, so it takes {listed(data.feature_names or ())} in order."
@@ -89,8 +89,7 @@ def _by_libsvm_model(
     task = "outlier_detector" if model.svm_type == "one_class" else task
     if probability and (model.density_marks if task == "outlier_detector" else model.prob_a) is None:
         raise _no_probabilities(model_path)
-    how = {"precomputed": model.precomputed, "labelled": task != "outlier_detector"}
-    data = _read(path, options, model.feature_names, model.target_name, model.labels, **how)
+    data = _read(path, options, model.feature_names, model.target_name, model.labels, model.precomputed)
     X = _rows_for(model, data)
     remarks: tuple[str, ...] = ()
     if probability and task == "regressor" and model.prob_a is not None:
@@ -122,13 +121,19 @@ def _finite(values: np.ndarray, path: FilePath) -> np.ndarray:
 
 def _rows_for(model: LibsvmModel, data: Dataset) -> Any:
     needed = (model.serials if model.precomputed else model.vectors.indices).max(initial=0)
-    if (model.precomputed or data.is_table) and data.X.shape[1] < needed:
-        kind = "kernel values" if model.precomputed else "features"
-        raise DataError(
-            f"{data.source} has {data.X.shape[1]} {kind} in a row, but the model uses number {needed}. "
-            "Give the columns that it was trained on."
-        )
+    # The file does not record its width, so an extra column may be a target that nobody named.
+    doubtful = data.is_table and model.feature_names is None and data.y is None and not model.precomputed
+    if (model.precomputed or data.is_table) and data.X.shape[1] < needed or doubtful and data.X.shape[1] > needed:
+        raise _other_width(data, needed)
     return data.X if model.precomputed else data.by_index()
+
+
+def _other_width(data: Dataset, width: int) -> DataError:
+    kind = "features" if data.serials is None else "kernel values"
+    return DataError(
+        f"{data.source} has {data.X.shape[1]} {kind} in a row, but the model uses {width}. Give the columns "
+        f"that it was trained on{', and name any others with --target, --id or --drop' * data.is_table}."
+    )
 
 
 def _by_saved_model(
@@ -150,8 +155,7 @@ def _by_saved_model(
     if labels is not None:
         labels = labels.astype(float) if labels.dtype.kind in "iuf" else labels.astype(str).astype(object)
     names = list(first.feature_names_in_) if hasattr(first, "feature_names_in_") else None
-    how = {"precomputed": tags.input_tags.pairwise, "labelled": tags.estimator_type != "outlier_detector"}
-    data = _read(path, options, names, source.get("target"), labels, **how)
+    data = _read(path, options, names, source.get("target"), labels, tags.input_tags.pairwise)
     X = _columns_for(data, svm.n_features_in_, source.get("indices"))
     if names is not None:
         import pandas as pd
@@ -167,13 +171,10 @@ def _by_saved_model(
 def _columns_for(data: Dataset, width: int, indices: np.ndarray | None) -> Any:
     """Return the `width` columns of a saved model. `indices` are theirs in the LIBSVM file that it saw."""
     if data.is_table or data.serials is not None:
-        if indices is not None and data.X.shape[1] >= indices.max() >= indices.min() > 0:
+        if indices is not None and data.X.shape[1] == indices.max() and indices.min() > 0:
             return data.X[:, indices.astype(np.intp) - 1]
         if data.X.shape[1] != width:
-            raise DataError(
-                f"{data.source} has {data.X.shape[1]} features in a row, but the model has {width}. "
-                "Give the same columns."
-            )
+            raise _other_width(data, width)
         return data.X
     from scipy.sparse import csr_array
 

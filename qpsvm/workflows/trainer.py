@@ -42,7 +42,10 @@ class Trainer:
         self.kernel = recipes.resolve_kernel(
             settings.kernel, parameters["gamma"], settings.degree, settings.coef0, everything
         )
-        self.labels, self.codes = label_codes(self.y) if settings.is_classifier else (None, None)
+        self.labels: np.ndarray | None = None
+        self.codes: np.ndarray | None = None
+        if settings.is_classifier:
+            self.labels, self.codes = label_codes(self.y)
         self.class_weight = parameters.get("class_weight") or {}
 
     def _problem_maker(self) -> ProblemMaker:

@@ -1,4 +1,4 @@
-"""Whole processes against their peers: python -m tests.benchmarks.command_line DATA_FOLDER [start-up | a9a]"""
+"""Whole processes against peers: python -m tests.benchmarks.command_line DATA_FOLDER [start-up | a9a]"""
 
 import statistics
 import subprocess
@@ -44,20 +44,20 @@ def gap(model, data):
 def main(folder, parts, scratch):
     small = [*QPSVM, "train", folder / "heart_scale", scratch / "small"]
     seconds(small, 1)  # fills the cache of compiled code
-    print("| Command | Seconds | Peer | Seconds | Ratio |\n|---|---|---|---|---|")
+    print("| Command | Seconds | Peer | Seconds | Our time ÷ theirs |\n|---|---|---|---|---|")
     if "start-up" in parts:
         peer = seconds([sys.executable, "-c", "import sklearn.svm"], 5)
         for name, command in [("--help", [*QPSVM, "--help"]), ("train heart_scale", small)]:
             ours = seconds(command, 5)
             print(
-                f"| `qpsvm {name}` | {ours:.2f} | `import sklearn.svm` | {peer:.2f} | {ours / peer:.2f} of its time |"
+                f"| `qpsvm {name}` | {ours:.2f} | `import sklearn.svm` | {peer:.2f} | {ours / peer:.2f}× |"
             )
     if "a9a" in parts:
         flags = ["-c", str(C), "-g", str(GAMMA), folder / "a9a"]
         ours = seconds([*QPSVM, "train", *flags, scratch / "ours"], 3)
         peer = seconds(["svm-train", *flags, scratch / "peer"], 1)  # which takes most of a minute
         print(
-            f"| `qpsvm train a9a` | {ours:.2f} | `svm-train` | {peer:.2f} | {peer / ours:.1f} times as fast |",
+            f"| `qpsvm train a9a` | {ours:.2f} | `svm-train` | {peer:.2f} | {ours / peer:.3f}× |",
             flush=True,
         )
         print(

@@ -345,3 +345,18 @@ def test_an_overflow_is_no_prediction(cli):
     Path("huge").write_text("1 1:1e308 2:1e308\n")
     cli("train -t 0 -c 1e6 data model")
     assert "overflow" in cli("predict huge model out", fails=True)
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_a_model_without_names_takes_columns_in_order(cli, saved):
+    X, y = sample()
+    write_libsvm("data", X, y)
+    qpsvm.save(qpsvm.SVC().fit(X, y), "model") if saved else cli("train data model")
+    printed = cli("predict data model expected")
+    write_table("new.csv", **named(X))
+    assert cli("predict new.csv model out") == ""
+    assert "in order" in cli.stderr
+    assert Path("out").read_text() == Path("expected").read_text()
+    write_table("known.csv", **named(X), y=y)
+    assert "--target" in cli("predict known.csv model out", fails=True)
+    assert cli("predict --target y known.csv model out") == printed

@@ -26,7 +26,7 @@ def test_weights_find_their_labels():
     ("svm_type", "own"),
     [
         ("c_svc", {"C", "class_weight"}),
-        ("nu_svc", {"nu", "class_weight"}),
+        ("nu_svc", {"nu"}),
         ("one_class", {"nu"}),
         ("epsilon_svr", {"C", "epsilon"}),
         ("nu_svr", {"C", "nu"}),
