@@ -123,7 +123,9 @@ def _rows_for(model: LibsvmModel, data: Dataset) -> Any:
     needed = (model.serials if model.precomputed else model.vectors.indices).max(initial=0)
     # The file does not record its width, so an extra column may be a target that nobody named.
     doubtful = data.is_table and model.feature_names is None and data.y is None and not model.precomputed
-    if (model.precomputed or data.is_table) and data.X.shape[1] < needed or doubtful and data.X.shape[1] > needed:
+    if ((model.precomputed or data.is_table) and data.X.shape[1] < needed) or (
+        doubtful and data.X.shape[1] > needed
+    ):
         raise _other_width(data, needed)
     return data.X if model.precomputed else data.by_index()
 

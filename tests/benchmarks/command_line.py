@@ -49,9 +49,7 @@ def main(folder, parts, scratch):
         peer = seconds([sys.executable, "-c", "import sklearn.svm"], 5)
         for name, command in [("--help", [*QPSVM, "--help"]), ("train heart_scale", small)]:
             ours = seconds(command, 5)
-            print(
-                f"| `qpsvm {name}` | {ours:.2f} | `import sklearn.svm` | {peer:.2f} | {ours / peer:.2f}× |"
-            )
+            print(f"| `qpsvm {name}` | {ours:.2f} | `import sklearn.svm` | {peer:.2f} | {ours / peer:.2f}× |")
     if "a9a" in parts:
         flags = ["-c", str(C), "-g", str(GAMMA), folder / "a9a"]
         ours = seconds([*QPSVM, "train", *flags, scratch / "ours"], 3)
