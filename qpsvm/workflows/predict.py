@@ -62,11 +62,13 @@ def _read(
     target: str | None,
     labels: np.ndarray | None,
     precomputed: bool,
+    labelled: bool = False,
 ) -> Dataset:
+    """Read data for a model with these column names, target and labels. `labelled` is `read_data`'s."""
     if names is not None:
         text = labels is not None and isinstance(labels[0], str)
         options = replace(options, target=options.target or target, text_labels=text)
-    data = read_data(path, options, features=names, precomputed=precomputed, labelled=False)
+    data = read_data(path, options, features=names, precomputed=precomputed, labelled=labelled)
     if data.is_table and names is None:
         note = (
             f"{path}: the model has no column names, so it takes {listed(data.feature_names or ())} in order."
