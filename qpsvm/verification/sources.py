@@ -50,7 +50,7 @@ def readings(
 
 
 def read_model_file(path: FilePath) -> tuple[Any, dict[str, Any]]:
-    """A saved qpsvm model, a LIBSVM model, or the mapping in a file named *.json; and what it knows of its data."""
+    """A saved qpsvm model, a LIBSVM model or the mapping in a *.json file, and its notes on its data."""
     if not os.fspath(path).lower().endswith(".json"):
         saved = os.path.isfile(path) and is_archive(path)  # a pipe can be read only once
         return load_with_source(path) if saved else (read_libsvm_model(path), {})
