@@ -50,7 +50,7 @@ def evaluate(
     stratify : spread the classes, or ranges of the target, evenly over the splits
     positive : the positive one of two classes; by default the last in sorted order
     random_state : seeds the splits, and any model whose own `random_state` is None
-    n_jobs : the number of fits at a time, as in joblib
+    n_jobs : the number of fits at a time, as in joblib; by default every core for qpsvm's estimators
     progress : whether to show a progress bar; by default only in a terminal or a notebook
 
     Raises ValueError if no fit works. Other failures are named in the report.

@@ -1,22 +1,26 @@
 """Fit a model on each split, and return its predictions and decision values.
 
-Nothing else in `evaluate` fits anything, so a faster way to the same outcomes belongs behind `fit_splits`.
+Nothing else in `evaluate` fits anything. qpsvm's own estimators take the shortcuts of a search.
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing, get_tags
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.parallel import delayed
 
 from qpsvm.evaluation import nesting
+from qpsvm.evaluation.answers import Answers
 from qpsvm.evaluation.inputs import Data
+from qpsvm.evaluation.jobs import through_joblib
 from qpsvm.evaluation.schemes import Split
+from qpsvm.evaluation.shortcuts import take_shortcuts
+from qpsvm.evaluation.splits import features
 from qpsvm.runtime.progress import progress_bar
 
 
@@ -46,14 +50,49 @@ def fit_splits(
     """Return one outcome per split, in order, each from a fresh copy of the estimator."""
     # A grid can have thousands of points, so it is kept only where a single search stands for the model.
     single = sum(split.part == "test" for split in splits) == 1
-    jobs = (delayed(_attempt)(estimator, data, split, single or split.part == "training") for split in splits)
-    outcomes = []
+    outcomes: dict[int, Outcome] = {}
     # Jobs in threads share the warning filters and can restore them out of order; this puts them back.
     with warnings.catch_warnings(), progress_bar(len(splits), name, show=progress, unit="fit") as bar:
-        for outcome in Parallel(n_jobs=n_jobs, return_as="generator")(jobs):
-            outcomes.append(outcome)
-            bar.update()
-    return outcomes
+
+        def receive(_: list[int], answers: Answers) -> None:
+            if not np.isnan(answers.gaps).any():
+                outcomes.update(zip(answers.splits.tolist(), _read(answers, data), strict=True))
+                bar.update(len(answers.splits))
+
+        pairs = [(split.train, split.test) for split in splits]
+        take_shortcuts(estimator, [{}], data.X, data.y, pairs, {}, receive=receive, n_jobs=n_jobs)
+        if remaining := {place: split for place, split in enumerate(splits) if place not in outcomes}:
+            jobs = (
+                delayed(_attempt)(estimator, data, split, single or split.part == "training")
+                for split in remaining.values()
+            )
+            for place, outcome in zip(remaining, through_joblib(jobs, n_jobs), strict=True):
+                outcomes[place] = outcome
+                bar.update()
+    return [outcomes[place] for place in range(len(splits))]
+
+
+def _read(answers: Answers, data: Data) -> list[Outcome]:
+    """The outcomes of fits that were made by a shortcut."""
+    model, values = answers.reader, answers.values[0]
+    predicted = model.predict(values)
+    decision = None if data.classes is None else _decision_values(model, data, values, data.y)
+    caught = [*answers.warnings, *map(ConvergenceWarning, answers.shortcomings.values())]
+    return [
+        Outcome(
+            predicted[answers.rows(place)],
+            None if decision is None else decision[answers.rows(place)],
+            gap=gap,
+            optimal=not answers.shortcomings,
+            warnings=_messages(caught),
+            seconds=answers.seconds / len(answers.splits),
+        )
+        for place, gap in enumerate(answers.gaps[0].tolist())
+    ]
+
+
+def _messages(caught: Iterable[Any]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(f"{type(warning).__name__}: {warning}" for warning in caught))
 
 
 def _attempt(estimator: Any, data: Data, split: Split, keep_grid: bool) -> Outcome:
@@ -64,14 +103,13 @@ def _attempt(estimator: Any, data: Data, split: Split, keep_grid: bool) -> Outco
             outcome = _fit_and_predict(clone(estimator), data, split, keep_grid)
         except Exception as error:
             outcome = Outcome(error=f"{type(error).__name__}: {error}")
-    messages = dict.fromkeys(f"{warning.category.__name__}: {warning.message}" for warning in caught)
-    return replace(outcome, warnings=tuple(messages), seconds=perf_counter() - start)
+    return replace(
+        outcome, warnings=_messages(each.message for each in caught), seconds=perf_counter() - start
+    )
 
 
 def _fit_and_predict(model: Any, data: Data, split: Split, keep_grid: bool) -> Outcome:
-    X_train, X_test = (_safe_indexing(data.X, rows) for rows in (split.train, split.test))
-    if get_tags(model).input_tags.pairwise:  # a Gram matrix: its columns are rows of the data too
-        X_train, X_test = (_safe_indexing(_array(K), split.train, axis=1) for K in (X_train, X_test))
+    X_train, X_test = (features(model, data.X, rows, split.train) for rows in (split.train, split.test))
     y_train = data.y[split.train]
 
     arguments = {}
@@ -97,10 +135,6 @@ def _fit_and_predict(model: Any, data: Data, split: Split, keep_grid: bool) -> O
         optimal=all(proof.optimal for proof in proofs) if proofs else None,
         tuning=nesting.read_tuning(model, keep_grid),
     )
-
-
-def _array(K: Any) -> Any:
-    return K if hasattr(K, "tocsr") else np.asarray(K)
 
 
 def _decision_values(model: Any, data: Data, X: Any, y_train: np.ndarray) -> np.ndarray | None:

@@ -11,6 +11,9 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from qpsvm.estimators.base import BaseSVM
+from qpsvm.estimators.plan import Plan
+from qpsvm.estimators.training import Fit, train
+from qpsvm.evaluation.warm import grown
 from qpsvm.problems import Certificate
 from qpsvm.runtime.checks import check_number
 from qpsvm.runtime.progress import progress_bar
@@ -108,19 +111,23 @@ def regularization_path(
         transformers = Pipeline(head)
         X, head = transformers.fit_transform(X, y), transformers.steps
 
-    plan, warm_start = model.plan(X, y, sample_weight), model.warm_start
-    models, cases = [], []
+    models: list[Any] = []
+    plan, cases = copy.copy(model).set_params(C=values[0]).plan(X, y, sample_weight), []
     with progress_bar(len(values), "Path", show=progress, unit="fit") as bar:
         for value in values.tolist():
-            model = copy.copy(model).set_params(C=value, warm_start=True).fit(X, y, sample_weight)
-            models.append(model.set_params(warm_start=warm_start))
+            model = copy.copy(model).set_params(C=value)
             plan.make_problem = model.problem_maker()
+            if not models:
+                model.fit(X, y, sample_weight)
+            else:
+                model.adopt(_next_fit(plan, model, value / models[-1].C), plan.data.classes)
+                model.fit_.warn_if_unproved()
+            models.append(model)
             cases.append(np.full((len(plan.subproblems), len(plan.data.y)), "zero", dtype="U5"))
             for line, part, problem in zip(cases[-1], model.fit_.parts, plan.problems, strict=True):
-                alpha = part.alpha.ravel()
-                line[part.rows[problem.coefficients(alpha) != 0]] = "free"
-                bound = np.abs(problem.coefficients(alpha))[problem.rows] >= problem.loss.upper
-                line[part.rows[problem.rows[bound]]] = "bound"
+                size = np.abs(problem.coefficients(part.alpha.ravel()))  # α − α* in a regression
+                line[part.rows[size > 0]] = "free"
+                line[part.rows[size >= problem.loss.upper[: len(size)]]] = "bound"
             bar.update()
 
     only: Any = 0 if len(plan.subproblems) == 1 else slice(None)
@@ -134,6 +141,16 @@ def regularization_path(
         cases=np.array(cases)[:, only],
         subproblems=[part.name for part in plan.subproblems],
     )
+
+
+def _next_fit(plan: Plan, model: BaseSVM, growth: float) -> Fit:
+    """From the model's last solution if that leads to a proof, and otherwise from nothing."""
+    options = model.solver_options()
+    if model.certificate_.convexity in ("by construction", "tested"):
+        fit = train(plan, options, n_jobs=model.n_jobs, previous=grown(model.fit_, growth))
+        if fit.certificate.optimal:
+            return fit
+    return train(plan, options, n_jobs=model.n_jobs)
 
 
 def _rising(C: Any) -> np.ndarray:

@@ -1,17 +1,16 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+import qpsvm
 from qpsvm import evaluate
 from qpsvm.evaluation.nesting import grid_edges
 
@@ -90,24 +89,22 @@ def test_grid_edges():
     assert grid_edges({"kernel": "linear", "C": np.inf}, candidates) == {}
 
 
-class Certified(SVC):
-    """Its gap tells how many rows it was fitted on."""
-
-    def fit(self, X, y, sample_weight=None):
-        self.certificate_ = SimpleNamespace(gap=len(y) * 1e-12, optimal=len(y) < 50)
-        return super().fit(X, y)
-
-
 def test_the_worst_gap_is_found_inside_other_models(two_classes):
     X, y = two_classes
+    exact, stopped = qpsvm.SVC(), qpsvm.SVC(max_iter=3, refine=False)
     models = {
-        "bare": Certified(),
-        "piped": make_pipeline(StandardScaler(), Certified()),
-        "calibrated": CalibratedClassifierCV(Certified(), cv=2, ensemble=False),
-        "tuned": GridSearchCV(Certified(), {"C": [1]}, cv=2),
+        "bare": stopped,
+        "piped": make_pipeline("passthrough", stopped),
+        "calibrated": CalibratedClassifierCV(stopped, cv=2, ensemble=False),
+        "tuned": qpsvm.GridSearchCV(stopped, {"C": [1]}, cv=2),
+        "exact": exact,
         "none": SVC(),
     }
-    report = evaluate(models, X, y, scheme=[(range(40), range(40, 60)), (range(10, 60), range(10))])
-    assert_allclose(report.certificates, [[2, 1, 50e-12]] * 3 + [[3, 1, 60e-12]])
+    trains = [np.arange(40), np.arange(10, 60), np.arange(60)]  # a search is also run on all rows
+    report = evaluate(models, X, y, scheme=[(trains[0], range(40, 60)), (trains[1], range(10))])
+    with pytest.warns(ConvergenceWarning):
+        gaps = [stopped.fit(X[rows], y[rows]).certificate_.gap for rows in trains]
+    assert_allclose(report.certificates[:4], [[2, 0, max(gaps[:2])]] * 3 + [[3, 0, max(gaps)]])
+    assert_allclose(report.certificates[4:], [[2, 2, 0]], atol=1e-9)
     assert [f.model for f in report.findings if f.kind == "not optimal"] == list(models)[:4]
     assert "worst gap" in str(report)

@@ -1,0 +1,351 @@
+"""Solving a family of problems in one compiled loop, each from the solution of a close relative.
+
+The steps are those of a single fit, `run_pairs` and `descend`. This file only decides where to start
+and which of them to take next. Its answers are proposals: the caller must have them judged.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite.binding import add_symbol
+from numba import types, uint64
+from numba.extending import get_cython_function_address
+
+from qpsvm.kernels.gram import EPS
+from qpsvm.problems.family import Family
+from qpsvm.runtime.compiler import compiled, inner
+from qpsvm.runtime.scratch import scratch
+from qpsvm.runtime.threads import checkpoint
+from qpsvm.solvers.active_set import FACTOR_FULL, descend, fill_free_block
+from qpsvm.solvers.pairs import run_pairs
+
+# Work is counted in rough nanoseconds. A problem that needs more than its share is left unfinished.
+WORK_PER_CALL, WORK_PER_PROBLEM = 1e8, 2e9
+ROUNDS = 60
+
+# LAPACK's Cholesky factorisation, by a name that cached machine code can find again.
+add_symbol("qpsvm_dpotrf", get_cython_function_address("scipy.linalg.cython_lapack", "dpotrf"))
+_dpotrf: Any = types.ExternalFunction("qpsvm_dpotrf", types.void(*[types.voidptr] * 5))
+
+
+def sweep(family: Family, parents: np.ndarray, Z: np.ndarray, tol: float) -> np.ndarray:
+    """Propose z = signs α for every member, as the lines of Z, and return Z.
+
+    `parents[p]` names earlier members whose solutions are worth starting from, padded with −1.
+    A member without any starts from its line of Z, which need not be feasible.
+    """
+    S = np.zeros((len(Z), len(family.K)))
+    # Leaning further into a tube than its half-width would push a row both ways at once.
+    most_lean = np.zeros_like(family.tube) if family.ridge.any() else family.tube / 2
+    side = min(len(family.rows), max(len(family.K), 512))
+    memory = scratch("block", (side, side)).ravel(), scratch("factor", (side, side)).ravel()
+    done, n_groups = 0, int(family.fit_intercept)
+    while done < len(Z):
+        checkpoint()
+        done = _sweep(
+            family.K, family.arrays, n_groups, family.C, most_lean, parents, Z, S, done, tol, *memory
+        )
+    return Z
+
+
+@inner
+def _move(K: np.ndarray, row: int, amount: float, scores: np.ndarray) -> None:
+    if amount != 0:
+        for k in range(len(scores)):
+            scores[k] += amount * K[row, k]
+
+
+@inner
+def _make_feasible(
+    K: np.ndarray,
+    rows: np.ndarray,
+    n_groups: int,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    linear: np.ndarray,
+    z: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    """Clip z to its box, and have the variables that mind least restore the sum of zero."""
+    excess = size = 0.0
+    for j in range(len(z)):
+        clipped = min(max(z[j], lower[j]), upper[j])
+        _move(K, rows[j], clipped - z[j], scores)
+        z[j] = clipped
+        excess, size = excess + clipped, size + abs(clipped)
+    while n_groups and abs(excess) > 4 * EPS * size:
+        best, best_gain = -1, -np.inf
+        for j in range(len(z)):
+            gain = (scores[rows[j]] + linear[j]) * excess
+            if (z[j] > lower[j] if excess > 0 else z[j] < upper[j]) and gain > best_gain:
+                best, best_gain = j, gain
+        if best < 0:
+            return
+        moved = min(max(z[best] - excess, lower[best]), upper[best])
+        _move(K, rows[best], moved - z[best], scores)
+        excess = excess + moved - z[best] if moved == lower[best] or moved == upper[best] else 0.0
+        z[best] = moved
+
+
+@inner
+def _by_pairs(
+    Q: np.ndarray,
+    ridge: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    n_groups: int,
+    x: np.ndarray,
+    g: np.ndarray,
+    rough: float,
+    goal: float,
+) -> tuple[bool, float]:
+    """Take pair steps while they are the cheaper way to `goal`. Returns (reached `rough`, work)."""
+    n, split = len(x), len(x) if n_groups else -1
+    kinds = np.empty(n, np.int8)
+    for k in range(n):
+        kinds[k] = (x[k] > lower[k]) + (x[k] >= upper[k])
+    batch, work = n // 2 + 8, 0.0
+    _, before = run_pairs(Q, ridge, lower, upper, split, x, g, rough, 0)
+    for _ in range(40):
+        _, after = run_pairs(Q, ridge, lower, upper, split, x, g, rough, batch)
+        price = batch * (40 + 0.7 * n)
+        work += price
+        if after <= rough:
+            return True, work
+        changes = free = 0
+        for k in range(n):
+            kind = (x[k] > lower[k]) + (x[k] >= upper[k])
+            changes, free, kinds[k] = changes + (kind != kinds[k]), free + (kind == 1), kind
+        # Each variable that met or left a bound has spared the active-set method a step.
+        saves_steps = changes * _step_work(n, free) > price
+        exact_price = 2 * (_factor_work(free) + 3 * _step_work(n, free))
+        finishes = math.log(before / after) * exact_price > math.log(after / goal) * price
+        if not (saves_steps or finishes):
+            break
+        before, batch = after, batch + batch // 4
+    return False, work
+
+
+@inner
+def _step_work(n: int, free: int) -> float:
+    return 100 + 4.0 * n + 30.0 * free + 0.12 * free * (n + 3.0 * free)
+
+
+@inner
+def _factor_work(free: int) -> float:
+    return free * free * (2.0 + free / 100)
+
+
+@inner
+def _by_active_set(
+    Q: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    n_groups: int,
+    x: np.ndarray,
+    g: np.ndarray,
+    goal: float,
+    memory: np.ndarray,
+) -> float:
+    """Minimise exactly. Returns the work."""
+    n, work, tie = len(x), 0.0, 0.0
+    groups, free, noise = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n)
+    for k in range(n):
+        groups[k], noise[k], tie = 0, goal / 4, tie + n_groups * Q[k, k] / n
+    numbers, triangle = np.empty(3, np.int32), np.empty(1, np.uint8)
+    triangle[0] = 76  # "L": Fortran's lower triangle is our upper one
+    ending, ridge = FACTOR_FULL, 4 * EPS * math.sqrt(n)
+    while ending == FACTOR_FULL and work < WORK_PER_PROBLEM and ridge < 1:
+        size = 0
+        for k in range(n):
+            free[size] = k
+            size += lower[k] < x[k] < upper[k]
+        room = min(n, size + 48 + size // 4)
+        U = memory[: room * room].reshape(room, room)
+        fill_free_block(Q, groups, free, size, tie, ridge, U)
+        numbers[0], numbers[1] = size, room
+        _dpotrf(triangle.ctypes, numbers.ctypes, U.ctypes, numbers[1:].ctypes, numbers[2:].ctypes)
+        work += _factor_work(size)
+        if numbers[2]:
+            ridge *= 30
+            continue
+        budget = min(100 + 20 * n, int(WORK_PER_PROBLEM / _step_work(n, size)))
+        ending, steps, size = descend(
+            Q, lower, upper, groups, n_groups, noise, x, g, U, free, size, tie, ridge, budget
+        )
+        work += steps * _step_work(n, size)
+    return work
+
+
+@inner
+def _settle(
+    K: np.ndarray,
+    rows: np.ndarray,
+    n_groups: int,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    ridge: np.ndarray,
+    linear: np.ndarray,
+    most_lean: float,
+    z: np.ndarray,
+    scores: np.ndarray,
+    tol: float,
+    block: np.ndarray,
+    factor: np.ndarray,
+) -> float:
+    """Bring feasible z, and scores = K @ z, to the optimum, in rounds on working sets. Returns the work."""
+    m, work, capacity = len(z), 0.0, int(math.sqrt(len(block) + 0.5))
+    g, unrest, chosen, columns = np.empty(m), np.empty(m), np.empty(m, np.int64), np.empty(m, np.uint32)
+    part = np.empty((5, m))
+    unit = longest = size = 0.0
+    for j in range(m):
+        unit, longest = max(unit, abs(linear[j])), max(longest, K[rows[j], rows[j]])
+    # Until the solution is `close`, working sets are guesses, and not worth solving precisely.
+    aim, close, exact_rounds = 1e-11 * unit, False, 0
+    for _ in range(ROUNDS):
+        objective = size = square = 0.0
+        for j in range(m):
+            g[j] = scores[rows[j]] + ridge[j] * z[j] + linear[j]
+            objective += z[j] * (g[j] + linear[j]) / 2
+            size, square = size + abs(z[j]), square + z[j] * z[j] * K[rows[j], rows[j]]
+        # A row that falls short by h adds (C − α) h to the gap, and one in excess only α h. So the
+        # model leans beyond its margin by `aim`, which is small enough for the gap whatever C is.
+        while close and aim * size > 0.2 * tol * abs(objective) and aim > EPS * unit:
+            aim /= 4
+        lean, goal = min(aim, most_lean), max(aim / 2, 2 * EPS * (math.sqrt(square * longest) + unit))
+        low, high, level, free = np.inf, -np.inf, 0.0, 0
+        for j in range(m):
+            g[j] -= lean if upper[j] > 0 else -lean
+            rises, falls = z[j] < upper[j], z[j] > lower[j]
+            low, high = min(low, g[j] if rises else np.inf), max(high, g[j] if falls else -np.inf)
+            level, free = level + (g[j] if rises & falls else 0.0), free + (rises & falls)
+        violation = high - low if n_groups else max(high, -low)
+        if not violation > goal or work > WORK_PER_PROBLEM or (exact_rounds > 1 and violation < 8 * goal):
+            break
+        if not close and violation < 0.1 * unit:
+            close = True
+            continue
+        level = 0.0 if not n_groups else level / free if free else (low + high) / 2
+
+        # The working set: the free variables, and the bounded ones that are least content.
+        violators = 0
+        for j in range(m):
+            g[j] -= level
+            rises, falls = z[j] < upper[j], z[j] > lower[j]
+            unrest[j] = np.inf if rises & falls else -g[j] if rises else g[j] if falls else -np.inf
+            violators += 0 < unrest[j] < np.inf
+        wanted = min(capacity, free + violators + 32)
+        least = _threshold(unrest, wanted, violation)
+        n = 0
+        for j in range(m):
+            if unrest[j] >= least and n < capacity:
+                chosen[n], columns[n] = j, rows[j]
+                part[0, n], part[1, n], part[2, n], part[3, n], part[4, n] = (
+                    z[j],
+                    g[j],
+                    lower[j],
+                    upper[j],
+                    0.0,
+                )
+                n += 1
+        x, gradient, below, above = part[0, :n], part[1, :n], part[2, :n], part[3, :n]
+        Q = block[: n * n].reshape(n, n)
+        for a in range(n):
+            source, target = K[columns[a]], Q[a]
+            for b in range(uint64(n)):
+                target[b] = source[columns[b]]
+            target[a] += ridge[chosen[a]]
+
+        rough = goal / 2 if close or n == m else max(1e-3 * unit, violation / 10)
+        finished, spent = _by_pairs(Q, part[4, :n], below, above, n_groups, x, gradient, rough, goal)
+        work += spent + n * n + 20 * m
+        if not finished:
+            work += _by_active_set(Q, below, above, n_groups, x, gradient, goal, factor)
+            exact_rounds += 1
+        close = close or not finished
+        for a in range(n):
+            _move(K, columns[a], x[a] - z[chosen[a]], scores)
+            z[chosen[a]] = x[a]
+
+    # Rounding can leave a speck between a variable and its bound, which would pin down the intercept.
+    for j in range(m):
+        bound = lower[j] if z[j] - lower[j] < upper[j] - z[j] else upper[j]
+        if abs(bound - z[j]) <= 8 * EPS * size:
+            _move(K, rows[j], bound - z[j], scores)
+            z[j] = bound
+    return work
+
+
+@inner
+def _threshold(unrest: np.ndarray, wanted: int, violation: float) -> float:
+    """A value that about `wanted` of the entries reach, by bisection."""
+    low, high = -100 * violation, violation
+    for _ in range(14):
+        middle, count = (low + high) / 2, 0
+        for j in range(len(unrest)):
+            count += unrest[j] >= middle
+        if count > wanted:
+            low = middle
+        else:
+            high = middle
+    return low
+
+
+@compiled
+def _sweep(
+    K: np.ndarray,
+    family: tuple[np.ndarray, ...],
+    n_groups: int,
+    C: np.ndarray,
+    most_lean: np.ndarray,
+    parents: np.ndarray,
+    Z: np.ndarray,
+    S: np.ndarray,
+    first: int,
+    tol: float,
+    block: np.ndarray,
+    factor: np.ndarray,
+) -> int:
+    """Solve members from `first` on, into Z and S = Z K. Returns the next member, in time for Ctrl-C."""
+    rows, lowers, uppers, ridges, wanted, costs, targets, absent = family
+    m, work = len(rows), 0.0
+    lower, upper, linear = np.empty(m), np.empty(m), np.empty(m)
+    for p in range(first, len(Z)):
+        z, scores, ridge = Z[p], S[p], ridges[costs[p]]
+        for j in range(m):
+            lower[j], upper[j] = (
+                (lowers[costs[p], j], uppers[costs[p], j]) if rows[j] != absent[p] else (0.0, 0.0)
+            )
+            linear[j] = -wanted[targets[p], j]
+
+        # A parent's z stays feasible as C grows, and so does z times that growth. Take the best.
+        parent, growth, follows, lowest = -1, 1.0, False, np.inf
+        for q in parents[p]:
+            if q >= 0:
+                curvature, slope, ratio = 0.0, 0.0, C[costs[p]] / C[costs[q]]
+                for j in range(m):
+                    curvature += Z[q, j] * (S[q, rows[j]] + ridge[j] * Z[q, j])
+                    slope += Z[q, j] * linear[j]
+                for t in (min(1.0, ratio), ratio):
+                    objective = t * (slope + t * curvature / 2)
+                    if objective < lowest:
+                        parent, growth, follows, lowest = q, t, t == ratio, objective
+        for j in range(m):
+            if parent < 0:
+                _move(K, rows[j], z[j], scores)
+            elif follows and Z[parent, j] == uppers[costs[parent], j]:  # exactly onto the new bound
+                z[j] = upper[j]
+            elif follows and Z[parent, j] == lowers[costs[parent], j]:
+                z[j] = lower[j]
+            else:
+                z[j] = growth * Z[parent, j]
+        for k in range(len(K) if parent >= 0 else 0):
+            scores[k] = growth * S[parent, k]
+
+        _make_feasible(K, rows, n_groups, lower, upper, linear, z, scores)
+        lean = most_lean[targets[p]]
+        work += _settle(K, rows, n_groups, lower, upper, ridge, linear, lean, z, scores, tol, block, factor)
+        if work > WORK_PER_CALL:
+            return p + 1
+    return len(Z)

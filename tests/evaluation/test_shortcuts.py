@@ -1,0 +1,234 @@
+"""Every shortcut gives what fitting from nothing gives."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import model_selection
+from sklearn.base import is_classifier, is_regressor
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import make_classification
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import KFold, LeaveOneOut
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+import qpsvm
+from qpsvm import LSSVC, LSSVR, SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM, kernels
+from qpsvm.estimators.base import BaseSVM
+from qpsvm.evaluation import families, matrices, warm
+from qpsvm.evaluation.shortcuts import take_shortcuts
+
+FOLDS = KFold(3, shuffle=True, random_state=0)
+
+
+def problem(model, classes=2, n=24, seed=0):
+    X, y = make_classification(
+        n, 4, n_informative=3, n_redundant=0, n_classes=classes, flip_y=0.1, random_state=seed
+    )
+    X[1] = X[0]
+    return (X, 100 + X[:, 0] + np.sin(3 * X[:, 1]) + y) if is_regressor(model) else (X, y)
+
+
+def assert_like_refits(model, X, y, cv, monkeypatch, **params):
+    method = "predict" if is_regressor(model) else "decision_function"
+    expected = model_selection.cross_val_predict(model, X, y, cv=cv, method=method, params=params)
+    with monkeypatch.context() as patch:
+        patch.setattr(BaseSVM, "_fit", lambda *_: pytest.fail("No shortcut was taken."))
+        found = qpsvm.cross_val_predict(model, X, y, cv=cv, method=method, params=params)
+    assert_allclose(found, expected, rtol=0, atol=1e-7)
+
+
+def counted(monkeypatch, module, name):
+    calls, function = [], getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *a, **k: calls.append(a) or function(*a, **k))
+    return calls
+
+
+MODELS = [
+    SVC(C=10, gamma=0.3),
+    SVC(C=10),
+    SVC(C=1e-3, gamma=0.3),
+    SVC(gamma=0.3, class_weight="balanced"),
+    SVC(gamma="auto", class_weight={0: 3}, loss="squared_hinge"),
+    SVC(kernel="poly", gamma=0.5, coef0=1, fit_intercept=False),
+    SVC(kernel="sigmoid", gamma=0.5),
+    SVC(kernel=kernels.RBF(0.2) + kernels.Linear()),
+    SVC(kernel=lambda A, B: (A @ B.T + 1) ** 2),
+    NuSVC(nu=0.3, gamma=0.3),
+    LSSVC(C=5, gamma=0.3),
+    LinearSVC(),
+    LinearSVR(),
+    SVR(C=10, gamma=0.3, epsilon=0.3),
+    SVR(C=0.01, gamma=0.3),
+    SVR(epsilon=50, gamma=0.3),
+    SVR(loss="squared_epsilon_insensitive", kernel="laplacian", gamma=0.3),
+    NuSVR(gamma=0.3),
+    LSSVR(C=100, gamma=0.3),
+    LSSVR(kernel="linear", fit_intercept=False),
+    OneClassSVM(gamma=0.3),
+]
+
+
+@pytest.mark.filterwarnings("ignore:.*not positive semidefinite")
+@pytest.mark.parametrize("model", MODELS, ids=range(len(MODELS)))
+def test_folds_and_leave_one_out(model, monkeypatch):
+    X, y = problem(model)
+    y = None if isinstance(model, OneClassSVM) else y
+    assert_like_refits(model, X, y, FOLDS, monkeypatch)
+    assert_like_refits(model, X, y, LeaveOneOut(), monkeypatch)
+
+
+@pytest.mark.parametrize(
+    "model", [SVC(gamma=0.3), SVC(class_weight="balanced"), LSSVR(gamma=1), NuSVR()], ids=str
+)
+def test_weights(model, monkeypatch):
+    X, y = problem(model)
+    weights = np.random.default_rng(0).choice([0, 0.5, 1, 3], len(y))
+    assert_like_refits(model, X, y, LeaveOneOut(), monkeypatch, sample_weight=weights)
+
+
+@pytest.mark.parametrize(
+    "model", [SVC(gamma=0.3), SVC(gamma=0.3, multi_class="ovr"), LSSVC(gamma=0.3), NuSVC(nu=0.2)], ids=str
+)
+def test_three_classes(model, monkeypatch):
+    for cv in (FOLDS, LeaveOneOut()):
+        assert_like_refits(model, *problem(model, classes=3), cv, monkeypatch)
+
+
+def test_a_hard_margin(monkeypatch):
+    X, y = problem(SVC())
+    assert_like_refits(SVC(C=math.inf, gamma=1), X[1:], y[1:], FOLDS, monkeypatch)
+
+
+@pytest.mark.parametrize("cv", [FOLDS, LeaveOneOut()], ids=["folds", "loo"])
+def test_a_scaler_sees_only_the_training_rows(cv, monkeypatch):
+    X, y = problem(SVC())
+    X[5] *= 30
+    weights = 1.0 + np.arange(len(y)) % 3
+    model = make_pipeline(StandardScaler(), SVC(gamma=0.3))
+    assert_like_refits(
+        model, X, y, cv, monkeypatch, svc__sample_weight=weights, standardscaler__sample_weight=weights
+    )
+
+
+def test_other_forms_of_input(monkeypatch):
+    X, y = problem(SVC())
+    for cv in (FOLDS, LeaveOneOut()):
+        assert_like_refits(SVC(kernel="precomputed"), rbf_kernel(X), y, cv, monkeypatch)
+    assert_like_refits(SVC(), sp.csr_matrix(X * (X > 0)), y, FOLDS, monkeypatch)
+    assert_like_refits(SVC(), X.tolist(), y.tolist(), FOLDS, monkeypatch)
+    table = pd.DataFrame(X, columns=list("abcd"), index=np.arange(len(y))[::-1]).assign(kind=list("uv") * 12)
+    labels = pd.Series(np.array(["no", "yes"])[y], table.index)
+    head = make_column_transformer((OneHotEncoder(), ["kind"]), remainder=StandardScaler())
+    assert_like_refits(make_pipeline(head, SVC()), table, labels, FOLDS, monkeypatch)
+
+
+def test_a_matrix_beyond_the_budget_is_never_formed(monkeypatch):
+    formed = counted(monkeypatch, matrices.Matrices, "convex_gram")
+    assert_like_refits(SVC(gamma=0.3, cache_size=0.001), *problem(SVC()), LeaveOneOut(), monkeypatch)
+    assert not formed
+
+
+@pytest.mark.parametrize(
+    ("model", "grid"),
+    [
+        (SVC(), {"C": 2.0 ** np.arange(-5, 16, 4), "gamma": [1e-3, 0.3, 8]}),
+        (SVC(kernel="laplacian"), {"C": [3, 0.1], "gamma": [0.1, "scale"]}),
+        (SVC(kernel="linear", loss="squared_hinge"), {"C": [1e3, 0.1, 3]}),
+        (SVR(), {"C": [0.01, 1, 300], "epsilon": [0, 0.01, 0.5, 99], "gamma": [0.01, 1]}),
+        (LSSVR(), {"C": [0.01, 1, 1e4]}),
+        (NuSVR(), {"C": [0.1, 10], "nu": [0.2, 0.6]}),
+    ],
+    ids=range(6),
+)
+def test_each_point_of_a_grid(model, grid):
+    X, y = problem(model, n=40, seed=1)
+    candidates, found = list(model_selection.ParameterGrid(grid)), {}
+    train, test = np.r_[0:30, 0:3], np.arange(30, 40)  # some rows twice, as in a bootstrap
+
+    def receive(places, answers):
+        found.update(zip(places, answers.values[..., 0], strict=True))
+
+    take_shortcuts(model, candidates, X, y, [(train, test)], {}, receive=receive)
+    for place, candidate in enumerate(candidates):
+        model.set_params(**candidate).fit(X[train], y[train])
+        expected = model.decision_function(X[test]) if is_classifier(model) else model.predict(X[test])
+        assert_allclose(found[place], expected, rtol=0, atol=1e-7, err_msg=str(candidate))
+
+
+def test_a_grid_shares_its_matrices_and_needs_no_single_fit(monkeypatch):
+    X, y = make_classification(90, 200, weights=[0.6], random_state=0)
+    computed = counted(monkeypatch, matrices.Matrices, "_compute")
+    distances, single = counted(monkeypatch, kernels.RBF, "distances"), counted(monkeypatch, warm, "train")
+    search = qpsvm.GridSearchCV(SVC(), {"C": [0.1, 1, 100], "gamma": [0.001, 0.01]}, refit=False).fit(X, y)
+    assert (len(computed), len(distances), len(single)) == (2, 1, 0)
+    expected = model_selection.GridSearchCV(SVC(), search.param_grid).fit(X, y)
+    assert_array_equal(search.cv_results_["mean_test_score"], expected.cv_results_["mean_test_score"])
+
+
+def test_leave_one_out_refits_only_support_vectors(monkeypatch):
+    model, refits = SVC(C=10, gamma=0.3), counted(monkeypatch, families, "_refit")
+    X, y = problem(model, n=60)
+    qpsvm.cross_val_predict(model, X[1:], y[1:], cv=LeaveOneOut())
+    refitted = sum(len(rows) for _, _, rows, _ in refits)
+    assert refitted == len(model.fit(X[1:], y[1:]).support_) < 50
+
+
+def test_a_row_with_zero_multiplier_can_still_limit_the_intercept(monkeypatch):
+    # Rows 0 and 1 are on the bound, w = 0.2, and b may lie in [0, 0.8]: the 0 is due to the row at x = 5.
+    X, y = np.array([[1.0], [-1], [5], [30], [-30]]), np.array([1, 0, 1, 1, 0])
+    model = SVC(kernel="linear", C=0.1).fit(X, y)
+    assert model.alpha_[2] == 0
+    assert_allclose(model.certificate_.intercept_interval, (0, 0.8), atol=1e-12)
+    values = qpsvm.cross_val_predict(model, X, y, cv=LeaveOneOut(), method="decision_function")
+    assert_allclose(values[2], 1.0)  # without it b is 0, the middle of [−0.8, 0.8]
+    assert_like_refits(model, X, y, LeaveOneOut(), monkeypatch)
+
+
+def test_least_squares_uses_the_closed_form(monkeypatch):
+    swept, single = counted(monkeypatch, families, "sweep"), counted(monkeypatch, warm, "train")
+    qpsvm.cross_val_predict(LSSVR(gamma=1), *problem(LSSVR()), cv=LeaveOneOut())
+    assert (len(swept), len(single)) == (1, 0)  # the fit to all rows
+
+
+def test_a_wrong_proposal_is_caught(monkeypatch):
+    sweep = families.sweep
+    monkeypatch.setattr(families, "sweep", lambda *arguments: 0.999 * sweep(*arguments))
+    for cv in (FOLDS, LeaveOneOut()):
+        assert_like_refits(SVC(gamma=0.3), *problem(SVC()), cv, monkeypatch)
+
+
+def test_a_label_that_rounding_decides_is_that_of_a_plain_fit():
+    # Far from all training rows f = b, which is 0 but for rounding when the classes are balanced.
+    X, y = np.random.default_rng(0).normal(size=(40, 4)), np.arange(40) % 2
+    model = SVC(C=7.3, gamma=1000)
+    assert_array_equal(qpsvm.cross_val_predict(model, X, y), model_selection.cross_val_predict(model, X, y))
+
+
+def test_a_class_of_one_row():
+    X, y = problem(SVC())
+    y[7] = 2
+    model, cv = SVC(gamma=0.3), LeaveOneOut()
+    assert_array_equal(*(run.cross_val_predict(model, X, y, cv=cv) for run in (qpsvm, model_selection)))
+    with (
+        pytest.warns(RuntimeWarning, match="Number of classes"),
+        pytest.raises(ValueError, match="Only 2 class"),
+    ):
+        qpsvm.cross_val_predict(model, X, y, cv=cv, method="decision_function")
+
+
+@pytest.mark.parametrize(("scheme", "options"), [("kfold", {}), ("loo", {}), (".632", {"repeats": 22})])
+def test_evaluate_takes_them(scheme, options, monkeypatch):
+    class Plain(SVC):
+        pass
+
+    X, y = problem(SVC(), classes=3)
+    expected = qpsvm.evaluate({"model": Plain(gamma=0.3)}, X, y, scheme=scheme, **options)
+    monkeypatch.setattr(BaseSVM, "_fit", lambda *_: pytest.fail("No shortcut was taken."))
+    report = qpsvm.evaluate({"model": SVC(gamma=0.3)}, X, y, scheme=scheme, **options)
+    pd.testing.assert_frame_equal(report.predictions, expected.predictions, atol=1e-7)
+    assert report.fits.optimal.all()
