@@ -1,15 +1,18 @@
 """Running jobs on our own threads, or wherever joblib has been told to send them."""
 
 import threading
+import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import joblib
+import sklearn
 from joblib.parallel import SequentialBackend, ThreadingBackend, get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
 from qpsvm.kernels.gram import tiles
+from qpsvm.runtime.checks import check_number
 from qpsvm.runtime.threads import parallel_map, thread_count, using_threads
 
 
@@ -19,34 +22,48 @@ def through_joblib(calls: Iterable[Any], n_jobs: int | None, **options: Any) -> 
     yield from Parallel(n_jobs=n_jobs, return_as="generator" if streams else "list", **options)(calls)
 
 
+def local_threads(*wishes: int | None) -> int:
+    """The first `n_jobs` that is set, of these and joblib's configuration; by default every core."""
+    backend, configured = get_active_backend()
+    if isinstance(backend, SequentialBackend):
+        return 1
+    n_jobs = next((wish for wish in (*wishes, configured) if wish is not None), None)
+    if n_jobs is not None:
+        check_number("n_jobs", n_jobs or None, whole=True, hint="None or -1 uses every core; 0 is none.")
+    return thread_count(n_jobs)
+
+
 def run_jobs(
     function: Callable[[Any], Any],
     jobs: Sequence[Any],
     receive: Callable[[Any, Any], None],
     *,
     n_jobs: int | None,
-    most_threads: int,
+    threads: int,
+    at_once: int,
 ) -> None:
     """Call `receive(job, function(job))` for every job, one call at a time.
 
-    Threads share memory, so they are the default. A backend chosen with `joblib.parallel_config`
-    gets runs of consecutive jobs, which can still share within a run.
+    Threads share memory, so they are the default: `at_once` jobs with one each, or else one job with
+    all `threads`. A backend chosen with `joblib.parallel_config` gets runs of consecutive jobs, which
+    can still share within a run.
     """
     if not jobs:
         return
-    backend, configured = get_active_backend(prefer="threads")
-    if isinstance(backend, ThreadingBackend | SequentialBackend):
-        lock = threading.Lock()
+    if isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend | SequentialBackend):
+        lock, config = threading.Lock(), sklearn.get_config()
 
         def work(job: Any) -> None:
-            result = function(job)
-            with lock:
-                receive(job, result)
+            with sklearn.config_context(**config):
+                result = function(job)
+                with lock:
+                    receive(job, result)
 
-        if n_jobs is None and type(get_active_backend()[0]) is type(backend):  # not merely our preference
-            n_jobs = configured if isinstance(backend, ThreadingBackend) else 1
-        with using_threads(min(thread_count(n_jobs), most_threads)):
-            parallel_map(work, jobs)
+        alone = min(at_once, len(jobs)) == 1
+        # Threads share the warning filters and can restore them out of order; this puts them back.
+        with warnings.catch_warnings(), using_threads(threads if alone else at_once):
+            for together in [[job] for job in jobs] if alone else [jobs]:
+                parallel_map(work, together)
         return
     workers = joblib.effective_n_jobs(n_jobs)
     runs = [jobs[run] for run in tiles(len(jobs), len(jobs) / (8 * workers))]

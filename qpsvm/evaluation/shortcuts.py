@@ -21,17 +21,16 @@ from sklearn.utils import check_array
 from qpsvm.estimators.plan import Plan
 from qpsvm.evaluation.answers import TIE, Answers, make_reader
 from qpsvm.evaluation.families import leave_out, solve_subproblem
-from qpsvm.evaluation.jobs import Memo, run_jobs
+from qpsvm.evaluation.jobs import Memo, local_threads, run_jobs
 from qpsvm.evaluation.matrices import Matrices
 from qpsvm.evaluation.setups import Setup, find_setups
-from qpsvm.evaluation.splits import Pair, row_count, rows_left_out, take, take_params
+from qpsvm.evaluation.splits import Pair, features, row_count, rows_left_out, take, take_params
 from qpsvm.evaluation.warm import Starts, train_each
 from qpsvm.kernels import Linear
 from qpsvm.kernels.gram import PrecomputedGram
 from qpsvm.kernels.rows import Rows, as_rows
 from qpsvm.problems.family import has_family
 from qpsvm.runtime.scratch import release_scratch
-from qpsvm.runtime.threads import thread_count
 
 FAMILY_SIZE = 2**19  # members times rows, at most
 SPLITS_PER_JOB = 16  # where there are many. Each starts from the solution of the one before.
@@ -81,18 +80,19 @@ def take_shortcuts(
     ]
     if not setups:
         return
-    first = setups[0].svm
     try:
         megabytes = min(setup.svm.solver_options().cache_size for setup in setups)
-        n_jobs = first.n_jobs if n_jobs is None else n_jobs
-        threads = thread_count(n_jobs)
-    except (TypeError, ValueError):
+        threads = local_threads(n_jobs, setups[0].svm.n_jobs)
+    except (TypeError, ValueError):  # a bad parameter, which a plain fit will name
         return
     if any(setup.calls_user_code for setup in setups):
         threads = 1
-    elif 8 * n * n <= megabytes * 2**20:  # a thread may hold a kernel matrix and a block of it
-        threads = max(1, min(threads, int((megabytes + ALLOWANCE) * 2**20 / (16 * n * n))))
-    work = Workspace(X, y, splits, params, with_train, finish, threads, many=len(setups) > 1)
+    if 8 * n * n <= megabytes * 2**20:  # a job may hold a kernel matrix and a block of it
+        at_once = max(1, min(threads, int((megabytes + ALLOWANCE) * 2**20 / (16 * n * n))))
+    else:  # a large fit needs the whole cache, and can keep all threads busy itself
+        at_once = 1
+    many = len(setups) > 1 or not (setups[0].head or _keeps_kernel(setups[0]))
+    work = Workspace(X, y, splits, params, with_train, finish, at_once, many)
 
     remaining = {setup: np.arange(len(splits)) for setup in setups}
 
@@ -107,14 +107,14 @@ def take_shortcuts(
 
     if work.left_out is not None:
         jobs = [Job(setup, remaining[setup]) for setup in setups if _ignores_other_rows(setup)]
-        run_jobs(work.leave_out, jobs, cross_off, n_jobs=n_jobs, most_threads=threads)
+        run_jobs(work.leave_out, jobs, cross_off, n_jobs=n_jobs, threads=threads, at_once=at_once)
     size = 1 if len(splits) <= 20 else SPLITS_PER_JOB
     jobs = [
         Job(setup, left[k : k + size]) for setup, left in remaining.items() for k in range(0, len(left), size)
     ]
     # Neighbours should share the most: a kernel matrix, or else a fitted pipeline.
     jobs.sort(key=lambda job: (job.setup.head_number, job.splits[0] if job.setup.head else 0))
-    run_jobs(work.fit, jobs, deliver, n_jobs=n_jobs, most_threads=threads)
+    run_jobs(work.fit, jobs, deliver, n_jobs=n_jobs, threads=threads, at_once=at_once)
 
 
 def _understands(setup: Setup, params: dict[str, Any]) -> bool:
@@ -139,13 +139,13 @@ class Workspace:
         params: dict[str, Any],
         with_train: bool,
         finish: Callable[[Answers], Any],
-        threads: int,
+        at_once: int,
         many: bool,
     ) -> None:
         self.X, self.y, self.splits, self.params, self.n = X, y, splits, params, row_count(X)
-        self.with_train, self.finish, self.threads, self.many = with_train, finish, threads, many
+        self.with_train, self.finish, self.at_once, self.many = with_train, finish, at_once, many
         self.left_out = None if with_train or len(splits) < 3 else rows_left_out(splits, self.n)
-        self._whole, self._folds = Memo(1), Memo(threads)
+        self._whole, self._folds = Memo(1), Memo(at_once)
 
     def fit(self, job: Job) -> list[tuple[np.ndarray, Any]]:
         """The splits that were answered, with what `finish` made of the answers."""
@@ -163,7 +163,7 @@ class Workspace:
             release_scratch()
 
     def _matrices(self) -> Matrices:
-        return self._whole.get(0, lambda: Matrices(_checked(self.X), self.threads, self.many))
+        return self._whole.get(0, lambda: Matrices(_checked(self.X), self.at_once, self.many))
 
     def _fold(self, setup: Setup, split: int) -> Fold:
         train, test = self.splits[split]
@@ -181,15 +181,15 @@ class Workspace:
                 )
                 parts = [as_rows(_checked(rows)) for rows in (fitted, head.transform(take(self.X, wanted)))]
             X = sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.vstack(parts)
-            places = np.split(np.arange(len(train) + len(wanted)), [len(train)])
-            return Fold(Matrices(X, 1, self.many), *places, [warning.message for warning in caught])
+            first, second = np.split(np.arange(len(train) + len(wanted)), [len(train)])
+            messages: list[Any] = [warning.message for warning in caught]
+            return Fold(Matrices(X, 1, self.many), first, second, messages)
 
         return self._folds.get((setup.head_number, split), transform)
 
     def _plan(self, setup: Setup, fold: Fold, rows: np.ndarray) -> Plan:
         """The first candidate's problems, on `rows` of the data."""
-        X = fold.matrices.X
-        X = X[np.ix_(fold.train, fold.train)] if setup.svm.kernel == "precomputed" else X[fold.train]
+        X = features(setup.svm, fold.matrices.X, fold.train, fold.train)
         weights = take_params(self.params, rows, self.n).get(setup.prefix + "sample_weight")
         return setup.member(setup.settings[0]).plan(X, take(self.y, rows), weights)
 
@@ -200,7 +200,8 @@ class Workspace:
             return None
         if n > 1000 and (uses < 4 or (type(plan.kernel) is Linear and uses < n / 4)):
             return None
-        return fold.matrices.convex_gram(plan)
+        named = isinstance(setup.svm.kernel, str)  # then its parameters are plain numbers
+        return fold.matrices.convex_gram(plan, repr(plan.kernel) if named else setup.candidates[0])
 
     def _fit(self, setup: Setup, split: int, starts: Starts) -> Answers:
         fold, rows = self._fold(setup, split), self.splits[split][0]
@@ -225,8 +226,7 @@ class Workspace:
             if not is_regressor(setup.svm):
                 gaps[(np.abs(values) < TIE).any(axis=(1, 2))] = np.nan
         if np.isnan(gaps).any():
-            X = fold.matrices.X
-            X = X[np.ix_(fold.wanted, fold.train)] if setup.svm.kernel == "precomputed" else X[fold.wanted]
+            X = features(setup.svm, fold.matrices.X, fold.wanted, fold.train)
             warm = not swept and (gram is not None or plan.kernel.positive_semidefinite)
             train_each(setup, plan, as_rows(X), answers, starts if warm else None, rows, gram, fold.train)
         return answers

@@ -34,10 +34,11 @@ def make_splits(estimator: Any, cv: Any, X: Any, y: Any, groups: Any) -> Sequenc
     if type(cv) is LeaveOneOut and n > 1 and groups is None:
         return EachLeftOut(n)
     rows, splitter = np.arange(n), check_cv(cv, y, classifier=is_classifier(estimator))
-    splits = [
-        tuple(rows[np.asarray(side)] if len(side) else rows[:0] for side in pair)
-        for pair in splitter.split(X, y, groups=groups)
-    ]
+
+    def numbers(side: Any) -> np.ndarray:
+        return rows[np.asarray(side)] if len(side) else rows[:0]
+
+    splits = [(numbers(train), numbers(test)) for train, test in splitter.split(X, y, groups=groups)]
     if not splits:
         raise ValueError(
             f"cv={cv!r} gives no splits. If it is a generator that was used before, pass a list."

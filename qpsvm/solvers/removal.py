@@ -9,7 +9,7 @@ sides the table is pivoted on it. A least-squares model has no bounds, and this 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from qpsvm.problems.family import Family
 from qpsvm.runtime.compiler import compiled, inner
@@ -59,13 +59,14 @@ def responses(family: Family, member: int, z: np.ndarray, decision: np.ndarray) 
     factor, order, rank, _ = lapack.dpstrf(block(free).T, tol=FLAT * scale, lower=True, overwrite_a=True)
     if not rank:
         return None
-    free, inverse = free[order[:rank] - 1], lapack.dpotri(factor[:rank, :rank], lower=True)[0]
-    H = np.tril(inverse) + np.tril(inverse, -1).T
+    free, H = free[order[:rank] - 1], lapack.dpotri(factor[:rank, :rank], lower=True, overwrite_c=True)[0].T
+    del factor
+    _mirror(H)
 
     # Rows far outside the margin are unlikely to reach it. The proof will find any that do.
     distance = np.where(z == 0, np.abs(gradient), -1.0)
     distance[free] = np.inf
-    support = np.count_nonzero(z)
+    support = int(np.count_nonzero(z))
     count = min(len(z), max(support, len(K), 1000), support + max(200, support)) - rank
     watched = np.concatenate([free, distance.argsort(kind="stable")[: max(count, 0)]])
     table = block(watched)
@@ -74,7 +75,7 @@ def responses(family: Family, member: int, z: np.ndarray, decision: np.ndarray) 
     table[:rank, :rank], table[rank:, :rank], table[:rank, rank:] = H, -R, R.T
     if family.fit_intercept:  # b moves too, by as much as keeps Σ z = 0
         h, r = H.sum(axis=1), 1 - R.sum(axis=1)
-        table += np.outer(np.r_[h, r] / h.sum(), np.r_[-h, r])
+        blas.dger(1 / h.sum(), np.r_[-h, r], np.r_[h, r], a=table.T, overwrite_a=True)
     vectors = tuple(each[watched] for each in (rows, lower, upper, z, gradient))
     return Responses(z, watched, rank, table, vectors, scale)
 
@@ -85,6 +86,14 @@ def _gather(K: np.ndarray, rows: np.ndarray, ridge: np.ndarray, tie: float, Q: n
         for b in range(len(rows)):
             Q[a, b] = K[rows[a], np.uint64(rows[b])] + tie
         Q[a, a] += ridge[a]
+
+
+@compiled
+def _mirror(H: np.ndarray) -> None:
+    """Copy the upper triangle to the lower."""
+    for a in range(len(H)):
+        for b in range(a):
+            H[a, b] = H[b, a]
 
 
 @inner

@@ -174,6 +174,8 @@ def test_cross_val_predict(two_classes):
         assert_array_equal(
             cross_val_predict(model, X, labels), model_selection.cross_val_predict(model, X, labels)
         )
+    with pytest.raises(ValueError, match="square"):
+        cross_val_predict(SVC(kernel="precomputed"), np.eye(60, 70), y)
     with pytest.raises(ValueError, match="partitions"):
         cross_val_predict(SVC(), X, y, cv=ShuffleSplit(2))
     with pytest.raises(ValueError, match="infeasible"):
