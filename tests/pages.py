@@ -22,7 +22,7 @@ LANGUAGES = {"python": "python", "py": "python", "bash": "bash", "sh": "bash", "
 
 # The README's commands to install and to test. They cannot run inside a test; .ci/run runs them.
 INSTALL_OR_TEST = re.compile(
-    r"^((python3? -m )?(pip install|pytest|venv)\b|(source|\.) \S+/activate\b).*", re.M
+    r"(^|(?<=&& ))((python3? -m )?(pip install|pytest|venv)\b|(source|\.) \S+/activate\b)[^&;\n]*", re.M
 )
 
 
@@ -72,7 +72,7 @@ def run(page, on_picture=lambda path, figure: None):
         for block in blocks(page):
             try:
                 if block.language == "bash":
-                    code = INSTALL_OR_TEST.sub("", block.code) if page == PAGES[0] else block.code
+                    code = INSTALL_OR_TEST.sub("true ", block.code) if page == PAGES[0] else block.code
                     printed = _bash(code, Path(tools))
                 else:
                     with contextlib.redirect_stdout(io.StringIO()) as stream:

@@ -42,3 +42,10 @@ def test_blocks_share_names_and_files(run_text):
 def test_a_broken_block_fails(run_text, text):
     with pytest.raises((ZeroDivisionError, RuntimeError), match=r"page\.md:1"):
         run_text(text)
+
+
+def test_only_installing_and_testing_are_exempt():
+    code = 'python -m pip install . && qpsvm check\npip install ".[test]" && pytest\nqpsvm train pytest'
+    assert (
+        pages.INSTALL_OR_TEST.sub("true ", code) == "true && qpsvm check\ntrue && true \nqpsvm train pytest"
+    )
