@@ -9,12 +9,14 @@ the result up; such rows say "estimated". `--sample 0` runs everything whole.
 import argparse
 import json
 import time
+import warnings
 from pathlib import Path
 from statistics import geometric_mean, median
 
 import numpy as np
 from joblib import Parallel, delayed
 from sklearn import model_selection, svm
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import KFold, LeaveOneOut, ParameterGrid, StratifiedKFold
 
 import qpsvm
@@ -73,7 +75,7 @@ def peer_leave_one_out(X, y, model, params, sample):
     if n < 1000 or not sample:
         run = lambda: model_selection.cross_val_predict(peer, X, y, cv=LeaveOneOut(), n_jobs=-1)  # noqa: E731
         return timed(run, 3 if n < 500 else 1)[0], False
-    rows = np.random.default_rng(0).permutation(n)[: max(2, sample * 100 // n * 2)]
+    rows = np.random.default_rng(0).permutation(n)[: max(2, sample * 700 // n)]
     splits = [(np.delete(np.arange(n), row), [row]) for row in rows]
     seconds, _ = timed(lambda: model_selection.cross_val_score(peer, X, y, cv=splits, n_jobs=-1))
     return seconds * n / len(rows), True
@@ -82,10 +84,10 @@ def peer_leave_one_out(X, y, model, params, sample):
 def ours(kind, X, y, model, settings, folds, repeats):
     """Seconds, and what was proved."""
     estimator = getattr(qpsvm, model)
-    if kind == "loo":  # an unproved fit would warn
+    if kind == "loo":  # a fit that is not proved would raise its warning
         run = lambda: qpsvm.cross_val_predict(estimator(**settings), X, y, cv=LeaveOneOut(), n_jobs=-1)  # noqa: E731
         run()
-        return timed(run, repeats)[0], ""
+        return timed(run, repeats)[0], "all proved"
     qpsvm.GridSearchCV(estimator(), {"C": [1, 2]}).fit(X, y)
     search = qpsvm.GridSearchCV(estimator(), settings, cv=splitter(model, folds), n_jobs=-1)
     seconds, _ = timed(lambda: search.fit(X, y), repeats)
@@ -114,6 +116,7 @@ def main():
     parser.add_argument("--peer-times", type=Path, help="keep the peer's times in this file, and reuse them")
     parser.add_argument("--peer-only", action="store_true", help="only fill that file")
     options = parser.parse_args()
+    warnings.simplefilter("error", ConvergenceWarning)
     kept = options.peer_times
     peers = json.loads(kept.read_text()) if kept and kept.exists() else {}
 
