@@ -12,7 +12,7 @@ from qpsvm.io.text import DataError, FilePath, quoted
 from qpsvm.verification.audit import audit_readings, check_tolerance
 from qpsvm.verification.audit_report import Audit
 from qpsvm.verification.sources import read_model_file, readings
-from qpsvm.workflows.predict import _columns_for, _read
+from qpsvm.workflows.model_data import columns_for, read_for_model
 from qpsvm.workflows.settings import ModelSettings
 
 
@@ -38,7 +38,9 @@ def audit_file(
         precomputed, one_class = svm.kernel == "precomputed", hasattr(svm, "offset_")
     if names is not None and not (target or options.target or one_class):
         target = read_data(path, options).target_name  # a model fitted in Python knows only its features
-    data = _read(path, options, names, target, labels, precomputed=precomputed, labelled=not one_class)
+    data = read_for_model(
+        path, options, names, target, labels, precomputed=precomputed, labelled=not one_class
+    )
     if data.y is None and not one_class:
         raise DataError(f"{path} has no column {quoted(target)}. An audit needs the training targets.")
 
@@ -46,7 +48,7 @@ def audit_file(
     if isinstance(model, dict):
         y = y if data.positive is None else np.where(data.y == data.positive, 1, -1)
     elif not isinstance(model, LibsvmModel) and not precomputed:
-        X = _columns_for(data, final_step(model).n_features_in_, source.get("indices"))
+        X = columns_for(data, final_step(model).n_features_in_, source.get("indices"))
         X = _as_fitted(model, X, names)
 
     settings = {name: value for name, value in flags.items() if name != "weights"}

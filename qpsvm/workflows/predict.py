@@ -2,22 +2,22 @@
 
 import json
 import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from qpsvm.io import Dataset, TableOptions, atomic_write, check_outputs, read_data, write_csv
+from qpsvm.io import Dataset, TableOptions, atomic_write, check_outputs, write_csv
 from qpsvm.io.archive import is_archive
-from qpsvm.io.dataset import narrowed
 from qpsvm.io.libsvm_model import LibsvmModel, read_libsvm_model
 from qpsvm.io.text import DataError, DataNote, FilePath, folded, listed, quoted
 from qpsvm.io.writing import check_csv_name, guard_formula
 from qpsvm.runtime.tables import printable
 from qpsvm.runtime.threads import using_threads
 from qpsvm.workflows.examples import accuracy, inlier_signs, label_text, place, regression_scores
+from qpsvm.workflows.model_data import columns_for, other_width, read_for_model
 from qpsvm.workflows.probability import predict_with_probabilities
 
 _BLOCK = 1 << 22  # decision values held at once
@@ -55,28 +55,6 @@ def predict_file(
     return lines
 
 
-def _read(
-    path: FilePath,
-    options: TableOptions,
-    names: Sequence[str] | None,
-    target: str | None,
-    labels: np.ndarray | None,
-    precomputed: bool,
-    labelled: bool = False,
-) -> Dataset:
-    """Read data for a model with these column names, target and labels. `labelled` is `read_data`'s."""
-    if names is not None:
-        text = labels is not None and isinstance(labels[0], str)
-        options = replace(options, target=options.target or target, text_labels=text)
-    data = read_data(path, options, features=names, precomputed=precomputed, labelled=labelled)
-    if data.is_table and names is None:
-        note = (
-            f"{path}: the model has no column names, so it takes {listed(data.feature_names or ())} in order."
-        )
-        warnings.warn(note, DataNote, stacklevel=2)
-    return data
-
-
 def _no_probabilities(model_path: FilePath) -> DataError:
     return DataError(
         f"{model_path} has no probability estimates. Make it with `qpsvm train -b 1`, or drop -b 1."
@@ -91,7 +69,9 @@ def _by_libsvm_model(
     task = "outlier_detector" if model.svm_type == "one_class" else task
     if probability and (model.density_marks if task == "outlier_detector" else model.prob_a) is None:
         raise _no_probabilities(model_path)
-    data = _read(path, options, model.feature_names, model.target_name, model.labels, model.precomputed)
+    data = read_for_model(
+        path, options, model.feature_names, model.target_name, model.labels, model.precomputed
+    )
     X = _rows_for(model, data)
     remarks: tuple[str, ...] = ()
     if probability and task == "regressor" and model.prob_a is not None:
@@ -128,16 +108,8 @@ def _rows_for(model: LibsvmModel, data: Dataset) -> Any:
     if ((model.precomputed or data.is_table) and data.X.shape[1] < needed) or (
         doubtful and data.X.shape[1] > needed
     ):
-        raise _other_width(data, needed)
+        raise other_width(data, needed)
     return data.X if model.precomputed else data.by_index()
-
-
-def _other_width(data: Dataset, width: int) -> DataError:
-    kind = "features" if data.serials is None else "kernel values"
-    return DataError(
-        f"{data.source} has {data.X.shape[1]} {kind} in a row, but the model uses {width}. Give the columns "
-        f"that it was trained on{', and name any others with --target, --id or --drop' * data.is_table}."
-    )
 
 
 def _by_saved_model(
@@ -159,8 +131,8 @@ def _by_saved_model(
     if labels is not None:
         labels = labels.astype(float) if labels.dtype.kind in "iuf" else labels.astype(str).astype(object)
     names = list(first.feature_names_in_) if hasattr(first, "feature_names_in_") else None
-    data = _read(path, options, names, source.get("target"), labels, tags.input_tags.pairwise)
-    X = _columns_for(data, svm.n_features_in_, source.get("indices"))
+    data = read_for_model(path, options, names, source.get("target"), labels, tags.input_tags.pairwise)
+    X = columns_for(data, svm.n_features_in_, source.get("indices"))
     if names is not None:
         import pandas as pd
 
@@ -170,32 +142,6 @@ def _by_saved_model(
     values = np.ravel(model.predict(X))
     values = values.astype(str).astype(object) if labels is not None and labels.dtype == object else values
     return Predictions(data, tags.estimator_type, values, labels)
-
-
-def _columns_for(data: Dataset, width: int, indices: np.ndarray | None) -> Any:
-    """Return the `width` columns of a saved model. `indices` are theirs in the LIBSVM file that it saw."""
-    if data.is_table or data.serials is not None:
-        if indices is not None and data.X.shape[1] == indices.max() and indices.min() > 0:
-            return data.X[:, indices.astype(np.intp) - 1]
-        if data.X.shape[1] != width:
-            raise _other_width(data, width)
-        return data.X
-    from scipy.sparse import csr_array
-
-    known = np.arange(1, width + 1) if indices is None else indices
-    every_known = csr_array((np.ones(width), known, [0, width]), shape=(1, int(known.max()) + 1))
-    used, (X, _) = narrowed(data.by_index(), every_known)
-    is_known = np.isin(used, known)
-    if not is_known.all():
-        new = used[~is_known]
-        if indices is None:
-            raise DataError(
-                f"{place(data, X[:, [is_known.argmin()]].nonzero()[0][0])}: there is a feature {new[0]}, but "
-                f"the model's are numbered from 1 to {width}. Give the features that it was fitted on."
-            )
-        note = f"{data.source}: features that no training row had are left out: {listed(new)}."
-        warnings.warn(note, DataNote, stacklevel=2)
-    return X[:, np.flatnonzero(is_known)]
 
 
 def _actual(result: Predictions) -> np.ndarray | None:

@@ -1,0 +1,69 @@
+"""A data file, read as the columns that a trained model expects."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from qpsvm.io import Dataset, TableOptions, read_data
+from qpsvm.io.dataset import narrowed
+from qpsvm.io.text import DataError, DataNote, FilePath, listed
+from qpsvm.workflows.examples import place
+
+
+def read_for_model(
+    path: FilePath,
+    options: TableOptions,
+    names: Sequence[str] | None,
+    target: str | None,
+    labels: np.ndarray | None,
+    precomputed: bool,
+    labelled: bool = False,
+) -> Dataset:
+    """Read data for a model with these column names, target and labels. `labelled` is `read_data`'s."""
+    if names is not None:
+        text = labels is not None and isinstance(labels[0], str)
+        options = replace(options, target=options.target or target, text_labels=text)
+    data = read_data(path, options, features=names, precomputed=precomputed, labelled=labelled)
+    if data.is_table and names is None:
+        note = (
+            f"{path}: the model has no column names, so it takes {listed(data.feature_names or ())} in order."
+        )
+        warnings.warn(note, DataNote, stacklevel=2)
+    return data
+
+
+def other_width(data: Dataset, width: int) -> DataError:
+    kind = "features" if data.serials is None else "kernel values"
+    return DataError(
+        f"{data.source} has {data.X.shape[1]} {kind} in a row, but the model uses {width}. Give the columns "
+        f"that it was trained on{', and name any others with --target, --id or --drop' * data.is_table}."
+    )
+
+
+def columns_for(data: Dataset, width: int, indices: np.ndarray | None) -> Any:
+    """Return the `width` columns of a saved model. `indices` are theirs in the LIBSVM file that it saw."""
+    if data.is_table or data.serials is not None:
+        if indices is not None and data.X.shape[1] == indices.max() and indices.min() > 0:
+            return data.X[:, indices.astype(np.intp) - 1]
+        if data.X.shape[1] != width:
+            raise other_width(data, width)
+        return data.X
+    from scipy.sparse import csr_array
+
+    known = np.arange(1, width + 1) if indices is None else indices
+    every_known = csr_array((np.ones(width), known, [0, width]), shape=(1, int(known.max()) + 1))
+    used, (X, _) = narrowed(data.by_index(), every_known)
+    is_known = np.isin(used, known)
+    if not is_known.all():
+        new = used[~is_known]
+        if indices is None:
+            raise DataError(
+                f"{place(data, X[:, [is_known.argmin()]].nonzero()[0][0])}: there is a feature {new[0]}, but "
+                f"the model's are numbered from 1 to {width}. Give the features that it was fitted on."
+            )
+        note = f"{data.source}: features that no training row had are left out: {listed(new)}."
+        warnings.warn(note, DataNote, stacklevel=2)
+    return X[:, np.flatnonzero(is_known)]
