@@ -8,7 +8,7 @@ from qpsvm.estimators.plan import Plan
 from qpsvm.evaluation.jobs import Memo
 from qpsvm.kernels import RBF, Laplacian, Polynomial, Sigmoid
 from qpsvm.kernels.choose import make_gram
-from qpsvm.kernels.gram import EPS, Precomputed, PrecomputedGram
+from qpsvm.kernels.gram import EPS, TILE, Precomputed, PrecomputedGram, tiles
 from qpsvm.kernels.rows import Rows, as_rows, dense, inner_products
 
 
@@ -51,4 +51,7 @@ class Matrices:
                 return np.exp(values, out=values)
             if isinstance(kernel, Polynomial | Sigmoid):
                 return kernel.of(self._bases.get("products", lambda: inner_products(X, X)))
-        return gram.matrix()
+        K, everything = np.empty((len(gram), len(gram))), np.arange(len(gram))
+        for part in tiles(len(K), 4 * TILE / len(K)):  # so that the matrix is never held twice
+            K[part] = gram.block(everything[part], everything)[:, : len(K)]
+        return K

@@ -198,7 +198,10 @@ class Workspace:
         n = fold.matrices.X.shape[0]
         if 8 * n * n > setup.svm.solver_options().cache_size * 2**20:
             return None
-        if n > 1000 and (uses < 4 or (type(plan.kernel) is Linear and uses < n / 4)):
+        # A single fit computes only the values that it needs, and with a linear kernel none at all.
+        cheap = plan.problem(0).gram.cheap
+        least = n / 4 if type(plan.kernel) is Linear else n / 200 if cheap else 3
+        if n > 500 and uses * len(plan.subproblems) < least:
             return None
         named = isinstance(setup.svm.kernel, str)  # then its parameters are plain numbers
         return fold.matrices.convex_gram(plan, repr(plan.kernel) if named else setup.candidates[0])
