@@ -6,13 +6,13 @@ Nothing else in `evaluate` fits anything. qpsvm's own estimators take the shortc
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.parallel import delayed
 
 from qpsvm.evaluation import nesting
 from qpsvm.evaluation.answers import Answers
@@ -63,7 +63,7 @@ def fit_splits(
         take_shortcuts(estimator, [{}], data.X, data.y, pairs, {}, receive=receive, n_jobs=n_jobs)
         if remaining := {place: split for place, split in enumerate(splits) if place not in outcomes}:
             jobs = (
-                delayed(_attempt)(estimator, data, split, single or split.part == "training")
+                partial(_attempt, estimator, data, split, single or split.part == "training")
                 for split in remaining.values()
             )
             for place, outcome in zip(remaining, through_joblib(jobs, n_jobs), strict=True):

@@ -4,6 +4,7 @@ import threading
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import joblib
@@ -16,10 +17,12 @@ from qpsvm.runtime.checks import check_number
 from qpsvm.runtime.threads import parallel_map, thread_count, using_threads
 
 
-def through_joblib(calls: Iterable[Any], n_jobs: int | None, **options: Any) -> Iterator[Any]:
-    """Yield the results of `delayed` calls in order, and as they come if the backend can."""
+def through_joblib(calls: Iterable[Callable[[], Any]], n_jobs: int | None, **options: Any) -> Iterator[Any]:
+    """Yield the results of the calls in order, and as they come if the backend can."""
     streams = get_active_backend()[0].supports_return_generator
-    yield from Parallel(n_jobs=n_jobs, return_as="generator" if streams else "list", **options)(calls)
+    # Given large arguments, Dask would keep them on one worker alone, and lose them with it.
+    tasks = (delayed(call)() for call in calls)
+    yield from Parallel(n_jobs=n_jobs, return_as="generator" if streams else "list", **options)(tasks)
 
 
 def local_threads(*wishes: int | None) -> int:
@@ -67,7 +70,7 @@ def run_jobs(
         return
     workers = joblib.effective_n_jobs(n_jobs)
     runs = [jobs[run] for run in tiles(len(jobs), len(jobs) / (8 * workers))]
-    calls = (delayed(_run)(function, run) for run in runs)
+    calls = (partial(_run, function, run) for run in runs)
     for run, results in zip(runs, through_joblib(calls, n_jobs), strict=True):
         for job, result in zip(run, results, strict=True):
             receive(job, result)

@@ -1,5 +1,6 @@
 """Out-of-fold predictions, with scikit-learn's arguments and results."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,6 @@ from sklearn import model_selection
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import indexable
-from sklearn.utils.parallel import delayed
 
 from qpsvm.estimators.base import BaseSVM
 from qpsvm.evaluation.answers import Answers, pass_on
@@ -86,7 +86,7 @@ def cross_val_predict(
 
         take_shortcuts(estimator, [{}], X, y, splits, params, receive=receive, n_jobs=n_jobs)
         if remaining := np.flatnonzero(~made).tolist():
-            calls = (delayed(_plain)(estimator, X, y, splits[k], params, method) for k in remaining)
+            calls = (partial(_plain, estimator, X, y, splits[k], params, method) for k in remaining)
             results = through_joblib(calls, n_jobs, pre_dispatch=pre_dispatch or "all")
             for place, (known, values) in zip(remaining, results, strict=True):
                 add(np.array([place]), known, values)

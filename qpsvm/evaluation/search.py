@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections import Counter
+from functools import partial
 from numbers import Integral
 from time import perf_counter
 from typing import Any, Self
@@ -13,7 +14,6 @@ from scipy.stats import rankdata
 from sklearn import model_selection
 from sklearn.exceptions import FitFailedWarning
 from sklearn.utils import indexable
-from sklearn.utils.parallel import delayed
 
 from qpsvm.evaluation.answers import pass_on
 from qpsvm.evaluation.jobs import through_joblib
@@ -128,7 +128,7 @@ class GridSearchCV(model_selection.GridSearchCV):
                 )
             if remaining := np.argwhere(~trials.made).tolist():
                 calls = (
-                    delayed(judge.plain)(self.estimator, candidates[k], X, split, params)
+                    partial(judge.plain, self.estimator, candidates[k], X, split, params)
                     for k, split in remaining
                 )
                 parts = through_joblib(calls, self.n_jobs, pre_dispatch=self.pre_dispatch)

@@ -51,7 +51,9 @@ def test_a_cluster_gives_the_same_results(client, two_classes):
         assert_allclose(results(*two_classes), expected, atol=1e-9)
 
 
-def test_a_search_outlives_a_worker(client, two_classes, tmp_path):
+@pytest.mark.parametrize("model", [SVC(), SVC(max_iter=10_000)], ids=["shared", "plain"])
+def test_a_search_outlives_a_worker(model, client, two_classes, tmp_path):
+    client.wait_for_workers(2)
     parent, folder = os.getpid(), str(tmp_path)
 
     def step(X):
@@ -66,7 +68,7 @@ def test_a_search_outlives_a_worker(client, two_classes, tmp_path):
         return X
 
     grid = {f"svc__{name}": values for name, values in GRID.items()}
-    search = GridSearchCV(make_pipeline(FunctionTransformer(step), SVC()), grid, cv=3)
+    search = GridSearchCV(make_pipeline(FunctionTransformer(step), model), grid, cv=3)
     expected = search.fit(*two_classes).cv_results_["mean_test_score"]
     with joblib.parallel_config(backend="dask"):
         search.fit(*two_classes)
