@@ -2,7 +2,6 @@
 
 Lines add, subtract and multiply like small arrays, with each other and with numbers. LLVM splits
 them into whatever vectors the CPU has; left to vectorise plain loops, it is five times slower.
-After editing this file, delete the `__pycache__` beside it: Numba will not notice the change.
 """
 
 import math

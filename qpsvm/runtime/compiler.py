@@ -1,6 +1,9 @@
 """The one way in which loops are compiled."""
 
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -14,12 +17,18 @@ OPTIONS: dict[str, Any] = {
 }
 
 
-def compiled(function: Callable[..., Any]) -> Any:
-    """Compile an entry point on its first call, and keep the machine code for later processes.
+@cache
+def _checksum(file: str) -> int:
+    return zlib.crc32(Path(file).read_bytes()) if Path(file).is_file() else 0
 
-    Numba does not notice an edit to a compiled function in another file, so functions that call
-    each other share a file.
-    """
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """Compile an entry point on its first call, and keep the machine code for later processes."""
+    # Numba checks only the function's own file, and after an upgrade would run old code from the others.
+    # Its cache files are named after the function, so that name gets a checksum of them.
+    by_numba = [value for value in function.__globals__.values() if "numba." in type(value).__module__]
+    files = {value.__wrapped__.__code__.co_filename for value in by_numba if hasattr(value, "__wrapped__")}
+    function.__qualname__ += f"_{sum(map(_checksum, files | {__file__})):x}"
     try:
         return numba.njit(function, cache=True, **OPTIONS)
     except RuntimeError:  # a read-only install, and no writable cache folder either

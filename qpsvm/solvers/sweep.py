@@ -2,8 +2,6 @@
 
 The steps are those of a single fit, `run_pairs` and `descend`. This file only decides where to start
 and which of them to take next. Its answers are proposals: the caller must have them judged.
-
-Numba's cached code for this file includes those steps. After editing them, clear `__pycache__`.
 """
 
 import math

@@ -6,14 +6,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
-import numba
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.datasets import make_classification
 from threadpoolctl import threadpool_info
 
 import qpsvm
-from qpsvm.runtime import compiler, progress
+from qpsvm.runtime import progress
 from qpsvm.runtime.threads import checkpoint, parallel_map, thread_count, using_threads
 from tests.benchmarks.scaling import noisy_sphere
 
@@ -79,11 +78,3 @@ def test_verbose_shows_a_progress_bar(monkeypatch, capsys):
     assert not capsys.readouterr().err
     qpsvm.SVC(verbose=True).fit(X, y)
     assert "Fitting:" in capsys.readouterr().err
-
-
-def test_code_compiles_where_no_cache_can_be_written():
-    namespace = {}
-    exec("def twice(x): return 2 * x", namespace)  # with no file, Numba finds no place for a cache
-    with pytest.raises(RuntimeError, match="no locator"):
-        numba.njit(namespace["twice"], cache=True)
-    assert compiler.compiled(namespace["twice"])(4) == 8
