@@ -100,7 +100,9 @@ def find_setups(estimator: Any, candidates: Sequence[dict[str, Any]], longest: i
 
 def _take_apart(estimator: Any) -> tuple[Pipeline | None, str, Any]:
     # A subclass of Pipeline may do more than transform, such as resample the rows.
-    if type(estimator) is not Pipeline or not estimator.steps or getattr(estimator, "transform_input", None):
+    if type(estimator) is not Pipeline or not estimator.steps:
+        return None, "", estimator
+    if estimator.transform_input != Pipeline([]).transform_input:  # the default varies with the release
         return None, "", estimator
     name, last = estimator.steps[-1]
     return estimator[:-1] if len(estimator) > 1 else None, f"{name}__", last
