@@ -99,7 +99,7 @@ def test_a_kernel_function_in_float32_is_tested_at_that_precision():
 
 
 def test_very_wide_sparse_rows():
-    X = sp.random_array((30, 200_000), density=1e-4, rng=0, format="csr")
+    X = sp.random_array((30, 200_000), density=1e-4, random_state=np.random.default_rng(0), format="csr")
     y, narrow = np.arange(30) % 2, X[:, np.unique(X.indices)].toarray()
     for kernel in "linear", "rbf", "poly", "laplacian":
         assert_same_fit(*(SVC(kernel=kernel, gamma=0.1).fit(rows, y) for rows in (X, narrow)), X, narrow)

@@ -90,7 +90,7 @@ def test_a_pipeline_whose_steps_are_searched_too(two_classes):
     [
         (GroupKFold(3), {"groups": np.arange(30) % 5}),
         (LeaveOneOut(), {}),
-        ([(range(20), list(range(20, 30))), (np.arange(30) >= 10, np.arange(30) < 10)], {}),
+        ([(list(range(20)), list(range(20, 30))), (np.arange(30) >= 10, np.arange(30) < 10)], {}),
     ],
 )
 def test_splitters(cv, fit, two_classes):

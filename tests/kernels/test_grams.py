@@ -14,9 +14,13 @@ from qpsvm.kernels.rows import as_rows, dense
 rng = np.random.default_rng(0)
 
 
+def sparse(shape, density):
+    return sp.random_array(shape, density=density, format="csr", random_state=np.random.default_rng(0))
+
+
 def mixed_columns():
     """Sparse storage of columns that are mostly zero, beside full ones far from the origin."""
-    X = sp.random_array((150, 9), density=0.3, rng=0).toarray()
+    X = sparse((150, 9), 0.3).toarray()
     X[:, [2, 6]] = 1e4 + 30 * rng.normal(size=(150, 2))
     return sp.csr_array(X)
 
@@ -25,9 +29,8 @@ ROWS = {
     "dense": rng.normal(size=(150, 5)),
     "far clusters": rng.normal(size=(150, 3)) + 1e6 * (np.arange(150) % 2)[:, None],
     "mixed sparse": mixed_columns(),
-    "wide sparse": sp.random_array((150, 3000), density=0.01, format="csr", rng=0),
-    "wide sparse, far": 100
-    * sp.random_array((75, 3000), density=0.01, format="csr", rng=0)[np.arange(150) % 75],
+    "wide sparse": sparse((150, 3000), 0.01),
+    "wide sparse, far": 100 * sparse((75, 3000), 0.01)[np.arange(150) % 75],
     "wide dense": rng.normal(size=(150, 2100)) / 30,
 }
 FORMULAS = [

@@ -67,7 +67,7 @@ def test_large_costs_and_units(solver, C, scale, objective):
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("width", [10, 10**6])
 def test_sparse_rows(solver, width):
-    X = sp.random_array((30, width), density=4 / width, format="csr", rng=0)
+    X = sp.random_array((30, width), density=4 / width, format="csr", random_state=np.random.default_rng(0))
     fits = [SVC(kernel="linear", solver=s, refine=False).fit(X, np.arange(30) % 2) for s in (solver, "smo")]
     assert_allclose(fits[0].decision_function(X), fits[1].decision_function(X), atol=1e-6)
 
