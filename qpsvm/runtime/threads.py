@@ -6,7 +6,7 @@ Numba's own thread pools abort when used from two threads or after a fork. These
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -137,8 +137,11 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
-    finally:
+    except BaseException:
         cancelled.set()
+        # A helper left running would write into scratch memory that the caller's next job is using.
+        wait([helper for helper in helpers if not helper.cancel()])
+        raise
     return results
 
 

@@ -8,11 +8,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
 
 from qpsvm.kernels.gram import EPS
 from qpsvm.kernels.linear_gram import LinearGram
 from qpsvm.problems.standard_dual import StandardDual
+from qpsvm.runtime.cholesky import BAND, cholesky_in_place
 from qpsvm.runtime.scratch import scratch
 from qpsvm.runtime.threads import blas_threads, checkpoint, thread_count
 from qpsvm.solvers import active_set
@@ -147,9 +147,10 @@ def _factorise(
     U = scratch("factor", (room, room))
     ridge = 4 * EPS * math.sqrt(room)
     while ridge < 1e30:
-        active_set.fill_free_block(Q, groups, free, size, tie, ridge, U)
+        for start in range(0, room, BAND):  # touching fresh memory is slow enough to delay Ctrl-C
+            active_set.fill_free_block(Q, groups, free, size, tie, ridge, U, start, min(start + BAND, room))
         with blas_threads(thread_count() if room >= THREADS_FROM else 1):
-            if lapack.dpotrf(U.T, lower=True, overwrite_a=True, clean=False)[1] == 0:
+            if cholesky_in_place(U):
                 return U, ridge
         ridge *= 30
     raise ValueError("The kernel matrix is far from positive semidefinite. Use another kernel.")

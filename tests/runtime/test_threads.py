@@ -78,3 +78,19 @@ def test_verbose_shows_a_progress_bar(monkeypatch, capsys):
     assert not capsys.readouterr().err
     qpsvm.SVC(verbose=True).fit(X, y)
     assert "Fitting:" in capsys.readouterr().err
+
+
+def test_no_helper_outlives_a_job_that_fails():
+    started, finished = threading.Event(), []
+
+    def task(_):
+        if threading.current_thread() is threading.main_thread():
+            assert started.wait(10)
+            raise KeyboardInterrupt
+        started.set()
+        time.sleep(0.05)
+        finished.append(True)
+
+    with using_threads(2), pytest.raises(KeyboardInterrupt):
+        parallel_map(task, range(2))
+    assert finished
