@@ -151,6 +151,10 @@ class Sum(Composite):
     def matrix(self, A: Rows, B: Rows) -> np.ndarray:
         return self.left.matrix(A, B) + self.right.matrix(A, B)
 
+    @property
+    def strictly_definite(self) -> bool:
+        return self.positive_semidefinite and (self.left.strictly_definite or self.right.strictly_definite)
+
 
 @dataclass
 class Product(Composite):
@@ -162,6 +166,10 @@ class Product(Composite):
     def matrix(self, A: Rows, B: Rows) -> np.ndarray:
         return self.left.matrix(A, B) * self.right.matrix(A, B)
 
+    @property
+    def strictly_definite(self) -> bool:
+        return self.left.strictly_definite and self.right.strictly_definite
+
 
 @dataclass
 class Scaled(Composite):
@@ -172,6 +180,10 @@ class Scaled(Composite):
 
     def matrix(self, A: Rows, B: Rows) -> np.ndarray:
         return self.factor * self.kernel.matrix(A, B)
+
+    @property
+    def strictly_definite(self) -> bool:
+        return self.factor > 0 and self.kernel.strictly_definite
 
     def validate(self) -> None:
         check_number("factor", self.factor, at_least=0, hint="A negative multiple of a kernel is no kernel.")
@@ -197,7 +209,8 @@ class FeatureMap(Composite):
     function: Callable[[Any], Any]
 
     def matrix(self, A: Rows, B: Rows) -> np.ndarray:
-        phi_A, phi_B = as_rows(self.function(A)), as_rows(self.function(B))
+        phi_A = as_rows(self.function(A)).copy()  # the function may reuse its array
+        phi_B = as_rows(self.function(B))
         if phi_A.ndim != 2 or (phi_A.shape[0], phi_B.shape[0]) != (A.shape[0], B.shape[0]):
             raise ValueError(
                 f"FeatureMap's function returned shape {phi_A.shape} for {A.shape[0]} rows. "
@@ -217,7 +230,7 @@ class Function(Kernel):
 
 
 def _result(values: Any, shape: tuple[int, ...], source: str) -> np.ndarray:
-    values = np.asarray(dense(values), dtype=np.float64)
+    values = np.array(dense(values), dtype=np.float64)  # a copy: the function may reuse its array
     if values.shape != shape:
         raise ValueError(
             f"{source} returned shape {values.shape}, not {shape}. It is given whole arrays of rows, "

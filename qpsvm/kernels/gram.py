@@ -67,7 +67,9 @@ class Gram:
 
     def block(self, rows: np.ndarray, columns: np.ndarray, dtype: DTypeLike = np.float64) -> np.ndarray:
         """K[rows][:, columns], perhaps padded on the right, in memory that the next block reuses."""
-        block = scratch("block", (len(rows), len(columns)), dtype)
+        shape = len(rows), len(columns)
+        # A user's function may fit a model of its own, and so ask for the next block before this one is full.
+        block = np.empty(shape, dtype) if self.kernel.calls_user_code else scratch("block", shape, dtype)
         side = max(256, TILE // max(1, len(columns)))
 
         def fill(part: tuple[slice, slice]) -> None:
@@ -169,3 +171,25 @@ class PrecomputedGram(Gram):
         self, coef: np.ndarray, rows: np.ndarray | None = None, dtype: DTypeLike = np.float64
     ) -> np.ndarray:
         return (self.X if rows is None else self.X[rows]) @ coef
+
+
+class SignedGram(Gram):
+    """The Gram of the points signs[i] φ(xᵢ), which is signs[i] K[i, j] signs[j]."""
+
+    def __init__(self, unsigned: Gram, signs: np.ndarray) -> None:
+        super().__init__(unsigned.kernel, unsigned.X)
+        self.unsigned, self.signs = unsigned, signs
+        self.cheap, self.input_eps = unsigned.cheap, unsigned.input_eps
+        self.diagonal, self.spectrum = unsigned.diagonal, unsigned.spectrum
+
+    def block(self, rows: np.ndarray, columns: np.ndarray, dtype: DTypeLike = np.float64) -> np.ndarray:
+        block = self.unsigned.block(rows, columns, dtype)
+        block[:, : len(columns)] *= self.signs[columns]
+        block *= self.signs[rows, None]
+        return block
+
+    def apply(
+        self, coef: np.ndarray, rows: np.ndarray | None = None, dtype: DTypeLike = np.float64
+    ) -> np.ndarray:
+        signs = self.signs if rows is None else self.signs[rows]
+        return signs * self.unsigned.apply(self.signs * coef, rows, dtype)

@@ -7,7 +7,11 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.linalg import eigvalsh, lapack
 
+from qpsvm.runtime.cholesky import cholesky_in_place
+from qpsvm.runtime.threads import checkpoint
+
 LARGEST_TESTED = 5000  # rows
+LARGEST_DIAGONALISED = 800  # rows: beyond, finding every eigenvalue takes too long to go without Ctrl-C
 
 Convexity: TypeAlias = Literal["by construction", "tested", "indefinite", "unknown"]
 
@@ -19,28 +23,52 @@ class Spectrum:
 
 
 def examine(n: int, matrix: Callable[[], np.ndarray], eps: float) -> Spectrum:
-    """Test that K = matrix() is symmetric and that λmin ≥ −n eps λmax."""
+    """Test that K = matrix() is symmetric and positive semidefinite, to within 8 eps in each entry."""
     if n > LARGEST_TESTED:
         return Spectrum("unknown")
     K = matrix()
-    # The mean row sum and the diagonal both bound λmax from below, so this allowance is within the rule.
-    allowance = n * eps * max(K.sum() / n, np.abs(K.diagonal()).max())
-    asymmetry = np.abs(K - K.T)
-    if asymmetry.max() > max(allowance, 64 * eps * np.abs(K).max()):
-        i, j = np.unravel_index(asymmetry.argmax(), K.shape)
-        raise ValueError(
-            f"The kernel matrix is not symmetric: it holds {K[i, j]!s} for one pair of rows and {K[j, i]!s} "
-            "for the same pair reversed. Compute it between the training rows and themselves, in one order."
-        )
+    # Long rows are scaled down, lest their rounding excuse the others. That changes no eigenvalue's sign.
+    diagonal = np.abs(K.diagonal())
+    typical = float(np.median(diagonal[diagonal > 0])) if diagonal.any() else 1.0
+    shrink = np.maximum(diagonal, typical) ** -0.5
+    scaled = K * shrink
+    scaled *= shrink[:, None]
+    # The first term is what the entries' errors can do to an eigenvalue. The second is the test's own.
+    allowance = n * (8 * eps * bool(diagonal.any()) + np.finfo(np.float64).eps * np.linalg.norm(scaled))
+    for start in range(0, n, 256):
+        asymmetry = np.abs(scaled[start : start + 256] - scaled[:, start : start + 256].T)
+        if asymmetry.max() > max(allowance, 64 * eps):
+            i, j = np.add(np.unravel_index(asymmetry.argmax(), asymmetry.shape), (start, 0))
+            raise ValueError(
+                f"The kernel matrix is not symmetric: it holds {K[i, j]!s} for one pair of rows and "
+                f"{K[j, i]!s} for the same pair reversed. Compute it between the training rows and "
+                "themselves, in one order."
+            )
     # Cholesky's method succeeds exactly on positive definite matrices, and is far cheaper than eigenvalues.
-    shifted = np.add(K, 0, out=asymmetry)
-    shifted.flat[:: n + 1] += allowance
-    if lapack.dpotrf(shifted.T, overwrite_a=True, clean=False)[1] == 0:
+    scaled.flat[:: n + 1] += allowance
+    if not allowance or cholesky_in_place(scaled):
         return Spectrum("tested")
-    eigenvalues = eigvalsh(K, overwrite_a=True, check_finite=False)
-    if eigenvalues[0] >= -n * eps * eigenvalues[-1]:
-        return Spectrum("tested")
-    return Spectrum("indefinite", float(eigenvalues[0]))
+    return Spectrum("indefinite", min(_smallest_eigenvalue(K), -float(allowance) * typical))
+
+
+def _smallest_eigenvalue(K: np.ndarray) -> float:
+    """λmin, to tell the user. That of a large K is approached from above, by Lanczos's method."""
+    if len(K) <= LARGEST_DIAGONALISED:
+        return float(eigvalsh(K, check_finite=False)[0])
+    basis, images = np.zeros((2, 200, len(K)))
+    vector, estimate = np.random.default_rng(0).normal(size=len(K)), np.inf
+    for size in range(1, len(basis) + 1):
+        checkpoint()
+        basis[size - 1] = vector / np.linalg.norm(vector)
+        vector = images[size - 1] = K @ basis[size - 1]
+        for _ in range(2):  # once leaves too much behind when nearly everything cancels
+            vector = vector - (basis[:size] @ vector) @ basis[:size]
+        exhausted = np.linalg.norm(vector) <= 1e-14 * np.linalg.norm(images[size - 1])
+        if exhausted or size % 10 == 0:
+            before, estimate = estimate, float(eigvalsh(basis[:size] @ images[:size].T)[0])
+            if exhausted or before - estimate < -1e-7 * estimate:
+                break
+    return estimate
 
 
 def factorise(K: np.ndarray) -> np.ndarray:

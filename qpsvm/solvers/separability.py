@@ -7,13 +7,16 @@ weights are a witness that nothing does.
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.kernels.gram import EPS, Gram, PrecomputedGram
+from qpsvm.kernels.choose import make_gram
+from qpsvm.kernels.gram import EPS, Gram, PrecomputedGram, SignedGram
 from qpsvm.kernels.linear_gram import LinearGram
-from qpsvm.kernels.rows import dense, squared_norms
+from qpsvm.kernels.rows import Rows, as_rows, centred, dense, squared_norms, typical_row
+from qpsvm.kernels.standard import Polynomial
 from qpsvm.problems import HardMargin, NotSeparableError, NuClassification, OneClass, Problem, Solution
 
 
@@ -21,14 +24,11 @@ def nearest_points(problem: HardMargin) -> Problem:
     """Minimise ½‖Σ u y φ(x)‖² over weights u ≥ 0 that sum to 1 in each class (with no intercept, in all)."""
     gram, y = problem.gram, problem.y
     n = len(y)
-    if isinstance(
-        gram, LinearGram
-    ):  # separability does not depend on the columns' units, so choose good ones
-        sizes = dense(abs(gram.features).max(axis=0)).ravel()
-        scaled = gram.features @ sp.diags_array(2.0 ** -np.frexp(sizes)[1])
+    if isinstance(gram, LinearGram):
+        scaled = _in_good_units(gram.features)
         gram = LinearGram(scaled if problem.fit_intercept else sp.diags_array(y) @ scaled, centring=False)
     elif not problem.fit_intercept:
-        gram = PrecomputedGram(y[:, None] * gram.matrix() * y, gram.input_eps, gram.kernel)
+        gram = SignedGram(gram, y)
     # Weights that sum to 1 never reach an upper bound of 2.
     if problem.fit_intercept:
         return NuClassification(gram, y, np.full(n, 2.0), nu=1 / n)
@@ -47,12 +47,16 @@ def require_separable(problem: HardMargin, solve: Callable[[Problem], Solution])
         meet = np.abs(hulls.gram.weights(nearest.coef)).max() <= 64 * EPS * math.sqrt(np.count_nonzero(u))
     else:
         noise = hulls.gram.rounding(nearest.coef).max() * hulls.gram.input_eps / EPS
-        meet = (
-            abs(nearest.norm2) <= 16 * EPS * float(u @ hulls.gram.lengths) ** 2 * hulls.gram.input_eps / EPS
-        )
+        meet = _cancel(hulls, u)
     if clearance > 8 * noise and not meet:
         linear = isinstance(problem.gram, LinearGram)
         return None if linear else u * len(hulls.totals) / nearest.norm2
+
+    # Kernel values lose a narrow column beside a wide one, or any spread far from the origin.
+    if meet and (rescaled := _rescaled_polynomial(problem.gram)) is not None:
+        same_hulls = nearest_points(replace(problem, gram=rescaled))
+        u = u if _cancel(same_hulls, u) else solve(same_hulls).alpha
+        meet = _cancel(same_hulls, u) and _cancel(hulls, u)
 
     # Identical rows are a witness for every kernel, and for some kernels no other can be true.
     if problem.gram.kernel.strictly_definite or not meet:
@@ -75,6 +79,31 @@ def require_separable(problem: HardMargin, solve: Callable[[Problem], Solution])
         f"{math.sqrt(abs(nearest.norm2)):.2g} of each other, too close for float64 to find a margin or "
         "to rule one out. Use a finite C, scale the features, or choose a narrower kernel."
     )
+
+
+def _cancel(hulls: Problem, u: np.ndarray) -> bool:
+    """Whether Σ u y φ(x) is 0, to the rounding of the kernel's values."""
+    gram, coef = hulls.gram, hulls.coefficients(u)
+    return bool(abs(coef @ gram.apply(coef)) <= 16 * gram.input_eps * float(u @ gram.lengths) ** 2)
+
+
+def _in_good_units(X: Rows) -> Rows:
+    """Each column scaled exactly, to a largest entry near 1. Separability does not depend on units."""
+    sizes = dense(abs(X).max(axis=0)).ravel()
+    return X @ sp.diags_array(2.0 ** -np.frexp(sizes)[1])
+
+
+def _rescaled_polynomial(gram: Gram) -> Gram | None:
+    """For a polynomial kernel, a well-scaled Gram with the same functions, and so the same witnesses."""
+    kernel = gram.kernel
+    if type(kernel) is not Polynomial or isinstance(gram, PrecomputedGram):
+        return None
+    if kernel.coef0 < 0 or kernel.gamma == 0:
+        return None
+    # With coef0 > 0 these are all the polynomials up to the degree, wherever the origin is.
+    X = as_rows(_in_good_units(centred(gram.X, typical_row(gram.X)) if kernel.coef0 else gram.X))
+    gamma = 1 / (float(squared_norms(X).max()) or 1.0)
+    return make_gram(Polynomial(kernel.degree, gamma, gamma if kernel.coef0 else 0.0), X)
 
 
 def _twins(gram: Gram, y: np.ndarray) -> np.ndarray:
