@@ -224,18 +224,10 @@ def descend(
 
 @compiled
 def fill_free_block(
-    Q: np.ndarray,
-    groups: np.ndarray,
-    free: np.ndarray,
-    size: int,
-    tie: float,
-    ridge: float,
-    H: np.ndarray,
-    start: int,
-    stop: int,
+    Q: np.ndarray, groups: np.ndarray, free: np.ndarray, size: int, tie: float, ridge: float, H: np.ndarray
 ) -> None:
-    """Write some rows of the upper triangle of the matrix to factorise. The spare room gets the identity."""
-    for i in range(start, stop):
+    """Write the upper triangle of the matrix to factorise. The spare room gets the identity."""
+    for i in range(len(H)):
         for k in range(uint64(i), uint64(size)):
             H[i, k] = Q[free[i], uint64(free[k])] + (
                 tie if groups[uint64(free[k])] == groups[free[i]] else 0.0

@@ -145,10 +145,11 @@ def _factorise(
 ) -> tuple[np.ndarray, float]:
     """The factor of the free block, with `room` to grow, and the smallest relative ridge that gave one."""
     U = scratch("factor", (room, room))
+    for start in range(BAND, room, BAND):  # touching fresh memory all at once would keep Ctrl-C waiting
+        U[start : start + BAND, ::512] = 0
     ridge = 4 * EPS * math.sqrt(room)
     while ridge < 1e30:
-        for start in range(0, room, BAND):  # touching fresh memory is slow enough to delay Ctrl-C
-            active_set.fill_free_block(Q, groups, free, size, tie, ridge, U, start, min(start + BAND, room))
+        active_set.fill_free_block(Q, groups, free, size, tie, ridge, U)
         with blas_threads(thread_count() if room >= THREADS_FROM else 1):
             if cholesky_in_place(U):
                 return U, ridge
