@@ -71,8 +71,8 @@ def _chosen(args: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _check_solvers(solvers: list[str], options: dict[str, Any], json: bool) -> int:
-    from qpsvm.verification.audit_report import as_json
     from qpsvm.verification.check_solver import check_solver
+    from qpsvm.verification.reports import as_json
     from qpsvm.verification.solver_process import file_and_name
 
     for solver in solvers:  # a missing file shows now, and not after a whole class has been graded

@@ -6,14 +6,17 @@ RBF unless -t says otherwise: -t 0 gives the linear SVM that textbooks start wit
 
 import argparse
 import io
+import re
 import sys
 
 from qpsvm.cli.options import add_model_options, add_table_options, model_settings, table_options
+from qpsvm.cli.parser import UsageError
 
 EXAMPLE = """
     qpsvm derive -t 0 -c inf funds.csv
     qpsvm derive -t 1 -d 2 -g 1 -r 1 -c inf -o xor.tex xor.csv
     qpsvm derive -s 3 -t 0 -p 0.5 --format markdown line.csv
+    qpsvm derive -t 0 -c inf --pair 2,3 --pair 1,2 three.csv
 """
 
 
@@ -24,17 +27,46 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     where("-o", "--output", metavar="FILE", help="write a .txt, .md or .tex file")
     where("--format", choices=["text", "markdown", "latex"], help="what to print (default text)")
     add("--max-rows", metavar="N", type=int, default=12, help="abridge tables with more rows (default 12)")
+    add("--sections", metavar="N,N", type=_numbers, help="only these, as for a question sheet")
+    add("--trace", action="store_true", help="write SMO's steps in place of the derivation")
+    add("--pair", metavar="I,J", type=_pair, action="append", help="trace a step on these rows; repeat it")
     add_model_options(parser, without=("-n", "-m", "-e", "-h", "-b", "-v", "-q", "--solver"))
     add_table_options(parser)
 
 
+def _numbers(text: str) -> list[int]:
+    if not re.fullmatch(r"[0-9]+(, *[0-9]+)*", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list of numbers such as 1,3,7")
+    return [int(number) for number in text.split(",")]
+
+
+def _pair(text: str) -> tuple[str, ...]:
+    if len(pair := tuple(name.strip() for name in text.split(","))) != 2:
+        raise argparse.ArgumentTypeError(f"{text!r} is not two rows, counted from 1, such as 2,3")
+    return pair
+
+
 def run(args: argparse.Namespace) -> None:
-    from qpsvm.io.writing import check_stream
-    from qpsvm.workflows.derive import derive_file
+    if (tracing := args.trace or args.pair) and args.sections:
+        raise UsageError("A trace has no sections. Drop --sections, or drop --trace and --pair.")
+
+    from qpsvm.io.writing import check_outputs, check_stream
+    from qpsvm.teaching.export import Handout, format_of
+    from qpsvm.workflows.derive import derive_file, trace_file
 
     check_stream(sys.stdout, [args.data])
-    derivation = derive_file(args.data, model_settings(args), table_options(args), args.output, args.max_rows)
-    if args.output is None:
-        if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-            sys.stdout.reconfigure(encoding="utf-8")  # the output is a document, whatever the locale
-        sys.stdout.write(getattr(derivation, args.format or "text")())
+    if args.output is not None:
+        check_outputs([args.output], [args.data])
+        format_of(args.output)
+    handout: Handout
+    if tracing:
+        handout = trace_file(args.data, model_settings(args), table_options(args), args.pair)
+    else:
+        whole = derive_file(args.data, model_settings(args), table_options(args), args.max_rows)
+        handout = whole.sections(*args.sections) if args.sections else whole
+    if args.output is not None:
+        handout.save(args.output)
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")  # the output is a document, whatever the locale
+    sys.stdout.write(getattr(handout, args.format or "text")())

@@ -18,7 +18,7 @@ from qpsvm.teaching.notation import (
     rounded,
     vector,
 )
-from qpsvm.teaching.statement import (
+from qpsvm.teaching.pieces import (
     beta,
     cells,
     column_heads,

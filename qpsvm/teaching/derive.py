@@ -1,70 +1,23 @@
 """`derive`: a worked solution with the user's own numbers in it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_array
 
-from qpsvm.io.text import FilePath
-from qpsvm.io.writing import atomic_write, check_outputs
 from qpsvm.kernels.rows import dense
 from qpsvm.problems import Classification, HardMargin, Hinge, IndefiniteKernelError, Problem, Regression
 from qpsvm.runtime.checks import check_number
 from qpsvm.teaching import answer, statement
-from qpsvm.teaching.document import Block, Display, Grid, Heading, to_text
+from qpsvm.teaching.derivation import Derivation
+from qpsvm.teaching.document import Block, Heading
 from qpsvm.teaching.lesson import Lesson, lesson_of
-from qpsvm.teaching.markup import to_latex, to_markdown
 from qpsvm.teaching.worked import Worked, suits_fractions
 from qpsvm.verification.exact import solve_exact
+from qpsvm.verification.from_estimator import as_ours
 
 MOST_SHOWN = 100  # rows
-FORMATS = {".txt": "text", ".md": "markdown", ".tex": "latex"}
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Derivation:
-    """A worked solution. Print it, leave it as a notebook cell's value, or `save` it."""
-
-    title: str
-    blocks: Sequence[Block]
-    exact: bool  # whether it was computed in fractions
-
-    def text(self) -> str:
-        return to_text(self.title, self.blocks)
-
-    def markdown(self) -> str:
-        """GitHub-flavoured Markdown, with mathematics between dollar signs."""
-        return to_markdown(self.title, self.blocks)
-
-    def latex(self) -> str:
-        """A whole document, which needs only the packages of a basic LaTeX installation."""
-        return to_latex(self.title, self.blocks)
-
-    def save(self, path: FilePath) -> None:
-        """Write a .txt, .md or .tex file."""
-        content = getattr(self, format_of(path))()
-        check_outputs([path], [])
-        with atomic_write(path) as file:
-            file.write(content)
-
-    def part(self, name: str) -> Display | Grid:
-        """One of the displays or tables that hold the user's numbers, such as "primal", "gram" or "dual"."""
-        parts = {b.name: b for b in self.blocks if isinstance(b, Display | Grid) and b.name}
-        if name not in parts:
-            raise ValueError(f"This derivation has no part {name!r}. Choose from {', '.join(parts)}.")
-        return parts[name]
-
-    __repr__ = text
-    _repr_markdown_ = markdown
-
-
-def format_of(path: FilePath) -> str:
-    if (suffix := Path(path).suffix.lower()) not in FORMATS:
-        raise ValueError(f"{path} does not say which format to write. End its name in .txt, .md or .tex.")
-    return FORMATS[suffix]
 
 
 def derive(
@@ -95,6 +48,7 @@ def derive(
         Tables and sums over more rows than this are abridged.
     """
     check_number("max_rows", max_rows, at_least=2, at_most=MOST_SHOWN, whole=True)
+    estimator = as_ours(estimator)
     lesson = lesson_of(estimator, X, y, sample_weight, feature_names, positive)
     _check_covered(estimator, lesson.problem)
     new = None if new is None else _new_rows(lesson, new, X)

@@ -9,7 +9,7 @@ import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from qpsvm.runtime.tables import Table, as_text
 
@@ -32,8 +32,15 @@ class Line(NamedTuple):
     note: str = ""  # words after it, such as "row 3"
 
 
+class _Part:
+    """Shown alone, as by `Derivation.part`, it looks as it does in the whole."""
+
+    def __str__(self: Any) -> str:
+        return _block(self)
+
+
 @dataclass(frozen=True)
-class Display:
+class Display(_Part):
     """Formulas on lines of their own."""
 
     lines: Sequence[Line]
@@ -67,7 +74,7 @@ def _pieces(formula: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Grid:
+class Grid(_Part):
     """A table. `align` has an "l" or "r" for each column."""
 
     headers: Sequence[str]
@@ -107,6 +114,11 @@ def program(sense: str, objective: str, constraints: Sequence[str | Line], name:
 
 def maths(formula: object) -> str:
     return f"${formula}$"
+
+
+def class_legend(names: Sequence[str]) -> list[list[str]]:
+    """Lines of a table of symbols, for the names of the classes −1 and +1."""
+    return [[maths(f"y = {sign}1"), Literal(name)] for sign, name in zip("−+", names, strict=False)]
 
 
 def to_text(title: str, blocks: Sequence[Block]) -> str:

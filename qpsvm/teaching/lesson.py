@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.estimators.formulate import plan_of
 from qpsvm.estimators.plan import Plan
 from qpsvm.kernels.gram import Precomputed
 from qpsvm.problems import Classification, Problem
@@ -23,11 +22,17 @@ class Lesson:
     def precomputed(self) -> bool:
         return isinstance(self.plan.kernel, Precomputed)
 
+    @property
+    def class_names(self) -> list[str]:
+        """Those of −1 and +1, or nothing if they need no explaining."""
+        names = [f"{c:g}" if isinstance(c, float) and abs(c) < 1e6 else str(c) for c in self.classes]
+        return [] if self.classes == (-1, 1) else names
+
 
 def lesson_of(
     estimator: Any, X: Any, y: Any, sample_weight: Any, feature_names: Any = None, positive: Any = None
 ) -> Lesson:
-    plan = plan_of(estimator, X, y, sample_weight)
+    plan = estimator.plan(X, y, sample_weight)
     classes = () if plan.data.classes is None else tuple(plan.data.classes.tolist())
     if len(classes) > 2:
         raise ValueError(

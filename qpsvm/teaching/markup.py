@@ -10,7 +10,7 @@ from qpsvm.teaching.notation import SUBSCRIPTS, SUPERSCRIPTS
 
 _GREEK = {"α": "alpha", "β": "beta", "γ": "gamma", "ε": "varepsilon", "μ": "mu", "ξ": "xi", "φ": "varphi"}
 _SIGNS = {"Σ": "sum", "·": "cdot", "×": "times", "≤": "le", "≥": "ge", "≈": "approx", "∂": "partial"}
-_SIGNS |= {"⋯": "cdots", "⋮": "vdots", "⋱": "ddots", "⇒": "Rightarrow", "±": "pm"}
+_SIGNS |= {"⋯": "cdots", "⋮": "vdots", "⋱": "ddots", "⇒": "Rightarrow", "±": "pm", "∞": "infty", "η": "eta"}
 _COMMANDS = {symbol: f"\\{name} " for symbol, name in (_GREEK | _SIGNS).items()}
 _SYMBOLS = str.maketrans(_COMMANDS | {"−": "-", "½": r"\tfrac{1}{2}", "*": r"^{\ast}"})
 

@@ -5,83 +5,28 @@ Each function gives one section: the general step, and then the same step with t
 
 from collections.abc import Iterator
 from itertools import combinations_with_replacement
-from typing import Any
-
-import numpy as np
 
 from qpsvm.teaching import feature_space
-from qpsvm.teaching.document import Block, Grid, Line, Literal, display, maths, program
-from qpsvm.teaching.notation import GAP, Term, abridged, combination, given, sub, vector
+from qpsvm.teaching.document import Block, Grid, Line, Literal, class_legend, display, maths, program
+from qpsvm.teaching.notation import GAP, combination, given, sub, vector
+from qpsvm.teaching.pieces import (
+    and_the_rest,
+    beta,
+    cells,
+    column_heads,
+    columns,
+    coordinates,
+    cost,
+    linear_part,
+    penalty,
+    per_row,
+    row_sum,
+    row_table,
+    unknown,
+)
 from qpsvm.teaching.worked import Worked
 
-MOST_COLUMNS = 6
 MOST_EXPANDED = 5  # rows, for which the dual's double sum is written term by term
-
-
-def columns(s: Worked) -> list[Any]:
-    """The features that there is room for, with None for those left out."""
-    return [] if s.precomputed else abridged(range(s.d), max(MOST_COLUMNS, s.max_rows // 2), None)
-
-
-def coordinates(s: Worked, rows: Any) -> list[list[Any]]:
-    """These rows' values in `columns(s)`."""
-    wanted = columns(s)
-    values = s.points(rows, [k or 0 for k in wanted]) if wanted else [[]] * len(rows)
-    return [[None if k is None else x for k, x in zip(wanted, row, strict=True)] for row in values]
-
-
-def cells(values: list[Any]) -> list[str]:
-    return [maths("⋯" if value is None else given(value)) for value in values]
-
-
-def column_heads(s: Worked) -> list[str]:
-    return [maths("⋯" if k is None else s.coordinate(k)) for k in columns(s)]
-
-
-def row_table(s: Worked, headers: list[str], rows: Any, name: str, words: int = 0) -> Grid:
-    """A line for each row shown, after its number. The last `words` columns are flush left."""
-    lines = ([str(s.number(i)), *row] for i, row in zip(s.shown, rows, strict=True))
-    align = "r" * (1 + len(headers) - words) + "l" * words
-    return Grid(["row $i$", *headers], list(lines), align, name)
-
-
-def row_sum(s: Worked, coefficients: Any, letter: str) -> str:
-    """Σ coefficient × letter over the rows, given the coefficients of those shown."""
-    terms = [(value, s.name(letter, i)) for value, i in zip(coefficients, s.shown, strict=True)]
-    return combination(_and_the_rest(s, terms))
-
-
-def _and_the_rest(s: Worked, terms: list[Term]) -> list[Term]:
-    return terms + [GAP] * (len(s.shown) < s.n)
-
-
-def _per_row(s: Worked, lines: list[Line]) -> list[Line]:
-    hidden = s.n - len(s.shown)
-    return lines + [Line("⋮", note=f"{hidden:,} more")] * (hidden > 0)
-
-
-def cost(s: Worked) -> str:
-    return "C" if s.uniform else "Cᵢ"
-
-
-def beta(s: Worked) -> str:
-    """Row i's coefficient in w."""
-    return "βᵢ" if s.regression else "αᵢyᵢ"
-
-
-def unknown(s: Worked) -> tuple[str, np.ndarray]:
-    """The letter that w is written in, and the sign that each row's has there."""
-    return ("β", np.ones(s.n, dtype=int)) if s.regression else ("α", s.y)
-
-
-def penalty(s: Worked) -> str:
-    slack = "(ξᵢ + ξᵢ*)" if s.regression else "ξᵢ"
-    return "" if s.hard else f" + C Σᵢ {slack}" if s.uniform else f" + Σᵢ Cᵢ{slack}"
-
-
-def linear_part(s: Worked) -> str:
-    """Of the dual's objective."""
-    return "Σᵢ yᵢβᵢ − ε Σᵢ (αᵢ + αᵢ*)" if s.regression else "Σᵢ αᵢ"
 
 
 def data(s: Worked) -> Iterator[Block]:
@@ -100,9 +45,7 @@ def data(s: Worked) -> Iterator[Block]:
         + f" Tables and sums show {len(s.shown)} rows, with some of every kind." * (len(s.shown) < s.n)
     )
     legend = [[maths(s.coordinate(k)), Literal(lesson.feature_names[k])] for k in _named_columns(s)]
-    if lesson.classes and lesson.classes != (-1, 1):
-        labels = [f"{c:g}" if isinstance(c, float) and abs(c) < 1e6 else c for c in lesson.classes]
-        legend += [["$y = −1$", Literal(labels[0])], ["$y = +1$", Literal(labels[1])]]
+    legend += class_legend(lesson.class_names)
     if legend:
         yield Grid(["symbol", "stands for"], legend, "ll")
     rows = [
@@ -196,10 +139,10 @@ def primal(s: Worked) -> Iterator[Block]:
         i: f"({s.name('ξ', i)} + {s.name('ξ*', i)})" if s.regression else s.name("ξ", i) for i in s.shown
     }
     if not s.hard and s.uniform:
-        total = combination(_and_the_rest(s, [(1, slack.strip("()")) for slack in slacks.values()]))
+        total = combination(and_the_rest(s, [(1, slack.strip("()")) for slack in slacks.values()]))
         objective += " + " + combination([(s.cost(0), f"({total})")])
     elif not s.hard:
-        objective += " + " + combination(_and_the_rest(s, [(s.cost(i), slacks[i]) for i in s.shown]))
+        objective += " + " + combination(and_the_rest(s, [(s.cost(i), slacks[i]) for i in s.shown]))
 
     lines = []
     for i, point in zip(s.shown, coordinates(s, s.shown), strict=True):
@@ -214,7 +157,7 @@ def primal(s: Worked) -> Iterator[Block]:
             left = f if s.y[i] > 0 else f"−({f})"
             lines.append(Line(f"{left} ≥ 1" + f" − {slacks[i]}" * (not s.hard), note=note))
     signs = [] if s.hard else [Line(general[-1], note="every row")]
-    yield program("minimise", objective, [*_per_row(s, lines), *signs], "primal")
+    yield program("minimise", objective, [*per_row(s, lines), *signs], "primal")
 
 
 def lagrangian(s: Worked) -> Iterator[Block]:
@@ -263,7 +206,7 @@ def stationarity(s: Worked) -> Iterator[Block]:
         terms = [
             (sign, f"{s.name(letter, i)}φ({s.name('x', i)})") for sign, i in zip(signs, s.shown, strict=True)
         ]
-        lines.append(f"w = {combination(_and_the_rest(s, terms))}")
+        lines.append(f"w = {combination(and_the_rest(s, terms))}")
     yield display(*lines, f"{row_sum(s, signs, letter)} = 0", name="stationarity")
 
 

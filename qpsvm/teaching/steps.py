@@ -1,6 +1,7 @@
 """The record of a run of SMO, and its table."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -10,12 +11,25 @@ import numpy as np
 from qpsvm.kernels.rows import dense
 from qpsvm.problems import HardMargin, Solution
 from qpsvm.runtime.checks import check_number
-from qpsvm.runtime.tables import Table, as_html, as_text
+from qpsvm.runtime.tables import Table, as_text
+from qpsvm.teaching.document import Block, Grid, class_legend, maths
+from qpsvm.teaching.export import Handout
 from qpsvm.teaching.lesson import Lesson
+from qpsvm.teaching.notation import sup
+from qpsvm.verification.reports import Report
 
 LONGEST_TABLE = 40  # steps; the middle of a longer trace is left out
 
-_RESCALED = " The primal is that of f divided by its smallest y f(x), and ∞ until f separates the classes."
+_HEADERS = ("step", "$i, j$", "$η$", "best $αⱼ$", "$[L, H]$", "clipped", "$αᵢ$", "$αⱼ$", "$b$ (pair)")
+_HEADERS_OF_STATE = ("$b$ (best)", "dual", "primal", "gap")
+_KEY = (
+    "Rows $i$ and $j$ count from 1. $η$ is the dual's curvature along the pair's line. The best $αⱼ$ on that "
+    "line is clipped to $[L, H]$, and $αᵢ$ follows. $b$ (pair) puts the pair's free row on its margin; $b$ "
+    "(best) minimises the primal."
+)
+_RESCALED = (
+    " The primal is that of $f$ divided by its smallest $y f(x)$, and $∞$ until $f$ separates the classes."
+)
 
 Point = tuple[float, float]
 
@@ -63,8 +77,8 @@ class Step:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Trace:
-    """What `trace_smo` returns. Print it, read its `steps`, or `animate` it."""
+class Trace(Report, Handout):
+    """What `trace_smo` returns. Print it, read its `steps`, or `save` or `animate` it."""
 
     lesson: Lesson
     start: Solution
@@ -90,12 +104,13 @@ class Trace:
 
     def table(self, longest: int | None = None) -> Table:
         """One line per step, or only the first and last few if there are more than `longest`."""
-        lines = [_line(step) for step in self.steps]
-        headers = ["step", "i, j", "η", "best αⱼ", "[L, H]", "clipped", "αᵢ", "αⱼ", "b (pair)"]
-        headers += ["b (best)", "dual", "primal", "gap"]
-        if longest is not None and len(lines) > longest:
-            lines[longest // 2 : len(lines) - longest // 2] = [["…"] * len(headers)]
-        first = ["start", *[""] * 8, *_state(self.start)]
+        steps, headers = self.steps, [h.replace("$", "") for h in _HEADERS + _HEADERS_OF_STATE]
+        if longest is None or len(steps) <= longest:
+            lines = [*map(_line, steps)]
+        else:
+            head, tail = steps[: longest // 2], steps[len(steps) - longest // 2 :]
+            lines = [*map(_line, head), ["…"] * len(headers), *map(_line, tail)]
+        first = ["start", *[""] * (len(_HEADERS) - 1), *_state(self.start)]
         return Table(headers, [first, *lines], align="r" * len(headers))
 
     def animate(self, *, interval: float = 1200, figure: Any = None) -> Any:
@@ -104,28 +119,44 @@ class Trace:
 
         return smo_animation(self, interval=interval, figure=figure)
 
-    def _blocks(self) -> list[str | Table]:
-        count = f"{len(self.steps)} step{'s' * (len(self.steps) != 1)}"
-        short = f"after {count}, before it is proved optimal. The optimum is {_short(self.optimum)}."
-        return [
-            self.table(LONGEST_TABLE),
-            "η is the dual's curvature along the pair's line. The best αⱼ on that line is clipped to [L, H], "
-            "and αᵢ follows. b (pair) puts the pair's free row on its margin; b (best) minimises the primal."
-            + _RESCALED
-            * isinstance(self.lesson.problem, HardMargin),
-            {
-                "optimal": f"Optimal after {count}: primal and dual meet at {_short(self.optimum)}.",
-                "out of pairs": f"The pairs given end {short}",
-                "out of steps": f"max_steps stops the run {short}",
-                "stalled": f"Rounding stops the run {short}",
-            }[self.ending],
+    def _remarks(self) -> list[str]:
+        """What follows the table, with mathematics between dollar signs."""
+        count, optimum = f"{len(self.steps)} step{'s' * (len(self.steps) != 1)}", _short(self.optimum)
+        short = f"after {count}, before it is proved optimal. The optimum is {optimum}."
+        ending = {
+            "optimal": f"Optimal after {count}: primal and dual meet at {optimum}.",
+            "out of pairs": f"The pairs given end {short}",
+            "out of steps": f"The run reaches its limit {short} SMO needs fewer steps on standardised "
+            "features and with a smaller $C$.",
+            "stalled": f"Rounding stops the run {short}",
+        }[self.ending]
+        return [_KEY + _RESCALED * isinstance(self.lesson.problem, HardMargin), ending]
+
+    def blocks(self) -> list[str | Table]:
+        key, ending = (remark.replace("$", "") for remark in self._remarks())
+        if names := self.lesson.class_names:
+            key += " y = -1 is {!r}, and y = +1 is {!r}.".format(*names)
+        return [self.table(LONGEST_TABLE), key, ending]
+
+    def text(self) -> str:
+        """As it prints, but with every step."""
+        return as_text([self.table(), *self.blocks()[1:]]) + "\n"
+
+    def _content(self) -> tuple[str, list[Block]]:
+        table, legend = self.table(), class_legend(self.lesson.class_names)
+        rows = [[_as_maths(str(cell)) for cell in row] for row in table.rows]
+        classes = [Grid(["symbol", "stands for"], legend, "ll")] if legend else []
+        return "SMO, step by step", [
+            *classes,
+            Grid(_HEADERS + _HEADERS_OF_STATE, rows, table.align),
+            *self._remarks(),
         ]
 
-    def __repr__(self) -> str:
-        return as_text(self._blocks())
 
-    def _repr_html_(self) -> str:
-        return as_html(self._blocks())
+def _as_maths(cell: str) -> str:
+    if not cell or cell.isalpha():
+        return cell
+    return maths(re.sub(r"e([+-]\d+)", lambda power: f"×10{sup(int(power[1]))}", cell))
 
 
 def _line(step: Step) -> list[str]:

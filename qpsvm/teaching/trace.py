@@ -15,6 +15,7 @@ from qpsvm.solvers.solve import solve
 from qpsvm.solvers.working_set import group_split
 from qpsvm.teaching.lesson import Lesson, lesson_of
 from qpsvm.teaching.steps import Step, Trace
+from qpsvm.verification.from_estimator import as_ours
 
 MOST_MULTIPLIERS = 2000
 MOST_STEPS = 10_000
@@ -29,6 +30,7 @@ def trace_smo(
     start: Any = None,
     max_steps: int = 500,
     sample_weight: Any = None,
+    positive: Any = None,
 ) -> Trace:
     """Run SMO on the estimator's problem, and record every step. The estimator is not changed.
 
@@ -41,9 +43,12 @@ def trace_smo(
         Feasible multipliers to start from, in the shape of `alpha_`. By default the solver's start.
     max_steps
         The most steps that the solver may choose.
+    positive
+        The class written as +1, as in `derive`.
     """
     check_number("max_steps", max_steps, at_least=0, at_most=MOST_STEPS, whole=True)
-    lesson = lesson_of(estimator, X, y, sample_weight)
+    estimator = as_ours(estimator)
+    lesson = lesson_of(estimator, X, y, sample_weight, positive=positive)
     _check_traceable(lesson.problem)
     run = _Run(lesson, start, estimator.solver_options().tol)
     given = None if pairs is None else [run.positions(pair) for pair in pairs]

@@ -131,4 +131,5 @@ def _statement(submission: Submission) -> str:
     ]
     kernel_name = "'precomputed'" if isinstance(kernel, Precomputed) else repr(kernel)
     n = len(submission.plan.data.y)
-    return f"{type(estimator).__name__}({', '.join(shown)}, kernel={kernel_name}) on {n:,} rows"
+    counted = "counted from 1" if submission.places is None else "numbered by their place in the file"
+    return f"{type(estimator).__name__}({', '.join(shown)}, kernel={kernel_name}) on {n:,} rows, {counted}"

@@ -1,19 +1,19 @@
 """The result of an audit, as fields, text, HTML and JSON."""
 
-import json
-import math
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from qpsvm.runtime.tables import Table, as_html, as_text
+from qpsvm.runtime.tables import Table
 from qpsvm.verification.findings import Finding
-
-FAILED = 3  # an exit status apart from 1 and 2, which mean that nothing could be judged
+from qpsvm.verification.reports import FAILED, Report, as_json
 
 
 @dataclass(frozen=True)
 class Violator:
-    """A row that breaks the KKT conditions. `violation` is in units of the margin."""
+    """A row that breaks the KKT conditions.
+
+    `row` is its index, from 0, and `name` what the report calls it. `violation` is in units of the margin.
+    """
 
     row: int
     name: str
@@ -34,7 +34,7 @@ class Part:
 
 
 @dataclass(frozen=True, repr=False)
-class Audit:
+class Audit(Report):
     """How far a model is from the optimum, and why. It is true if the model is `optimal`.
 
     Attributes
@@ -108,18 +108,13 @@ class Audit:
         blocks += [f"- {finding}" for finding in self.proved]
         if self.violators:
             rows = [[v.name, v.alpha, v.decision, v.violation, v.remedy] for v in self.violators]
-            blocks.append(Table(["", "α", "f(x)", "violation", ""], rows, "Largest KKT violations", "lrrrl"))
+            title = "Largest KKT violations, with b as given"
+            blocks.append(Table(["", "α", "f(x)", "violation", ""], rows, title, "lrrrl"))
         if self.causes:
             blocks += ["Likely causes (tested, not proved):", *(f"- {cause}" for cause in self.causes)]
         elif verdict == "Not optimal":
             blocks.append("None of the causes that were tested explains it.")
         return blocks
-
-    def __repr__(self) -> str:
-        return as_text(self.blocks())
-
-    def _repr_html_(self) -> str:
-        return as_html(self.blocks())
 
     def to_dict(self) -> dict[str, Any]:
         record = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -131,16 +126,3 @@ class Audit:
 
     def to_json(self) -> str:
         return as_json(self.to_dict())
-
-
-def as_json(record: Any) -> str:
-    """Strict JSON, which has no infinity: a number that is not finite becomes null."""
-
-    def finite(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: finite(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [finite(item) for item in value]
-        return None if isinstance(value, float) and not math.isfinite(value) else value
-
-    return json.dumps(finite(record), indent=2)

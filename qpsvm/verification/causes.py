@@ -20,6 +20,7 @@ from qpsvm.problems import Classification, HardMargin, Hinge, L1Classification, 
 from qpsvm.verification.findings import Finding, cause
 from qpsvm.verification.intercept_causes import intercept_causes
 from qpsvm.verification.judgement import Judgement
+from qpsvm.verification.step_causes import step_causes
 from qpsvm.verification.submission import with_constant
 
 MOST_ROWS_TO_RETRY = 3000  # for the tests that hold all of K, or solve many times
@@ -37,7 +38,9 @@ def tested_causes(judged: Judgement, C: float | None, name: Callable[[int], str]
             causes = causes or [*_another_gamma(judged)] or [*_single_precision(judged)]
         if causes:  # the answer to another problem has that problem's b
             return causes
-        causes += _stopped_early(judged, name)
+        causes += step_causes(judged, name)
+        if any(found.code == "no-step" for found in causes):  # b is still at its start, too
+            return causes
     if not judged.intercept_optimal:
         causes += [*intercept_causes(judged, name)] or ([] if causes else [*_another_gamma(judged)])
     return causes
@@ -242,36 +245,3 @@ def _single_precision(judged: Judgement) -> Iterator[Finding]:
             "It holds kernel values in float32, as LIBSVM's cache does: α meets the KKT conditions once they "
             f"are rounded so. They reach {np.abs(K).max():.2g}; centre and scale the features.",
         )
-
-
-def _stopped_early(judged: Judgement, name: Callable[[int], str]) -> Iterator[Finding]:
-    """An iterate of a sound method is feasible, no worse than the usual start, and can be improved."""
-    problem, best = judged.problem, judged.with_best_intercept
-    if judged.claim.alpha is None:
-        zero = replace(judged.claim, weights=np.zeros(problem.gram.X.shape[1]))
-        if best.certificate.primal < Judgement(zero, judged.tol).with_best_intercept.certificate.primal:
-            yield cause(
-                "stopped-early",
-                "It stopped early: w is better than the start w = 0, and fits none of the other problems "
-                "tried.",
-            )
-        return
-    if not judged.feasible or judged.weights_mismatch:
-        return
-    start = _starting_value(judged)
-    if best.certificate.dual >= start - 1e-12 * abs(start):
-        worst = name(int(judged.violations(best).argmax()))
-        yield cause(
-            "stopped-early",
-            "It stopped early: α is feasible, is no worse than the usual start, and fits none of the other "
-            f"problems tried, yet a step at {worst} would still improve it. Look at the stopping rule, the "
-            "iteration limit, and any step that is skipped.",
-        )
-
-
-def _starting_value(judged: Judgement) -> float:
-    """The dual value at which SMO begins: 0, except in a ν model."""
-    problem = judged.problem
-    alpha = problem.signs * problem.standard_dual().start
-    coef = problem.coefficients(alpha)
-    return problem.dual(float(coef @ problem.gram.apply(coef)), alpha)

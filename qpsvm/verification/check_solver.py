@@ -18,6 +18,8 @@ from qpsvm.verification.solver_process import SolverProcess
 from qpsvm.verification.solver_report import SolverCheck, Trial
 from qpsvm.verification.stating import state
 
+PATIENCE = 3  # problems; the first three have at most three rows
+
 
 def check_solver(
     solve: Any,
@@ -49,7 +51,8 @@ def check_solver(
     tol
         As in `audit`.
     timeout
-        Seconds for each problem, and for shrinking each failure.
+        Seconds for each problem, and for shrinking each failure. A solver that times out on the first
+        three problems gets a tenth of that for the next, until it answers one.
     """
     check_choice("takes", takes, ("K", "X"))
     check_choice("task", task, (None, "classification", "regression"))
@@ -75,7 +78,7 @@ def check_solver(
             cases = _with_kernel(cases, kernel or "linear")
 
         examiner = _Examiner(process, takes, parameters, tol, seed)
-        trials = [examiner.trial(case, timeout) for case in cases]
+        trials = examiner.trials(cases)
         if shrink:
             # Every try at a hang costs time and a new process, so only the first is shrunk.
             later_hangs = [trial for trial in trials if trial.status == "timed out"][1:]
@@ -88,7 +91,17 @@ def check_solver(
                 for trial in trials
             ]
     trials[0] = replace(trials[0], printed=loaded.printed + trials[0].printed)
-    return SolverCheck(name, tuple(trials), seed, tol)
+    return SolverCheck(name, tuple(trials), seed, tol, hint=_hint(takes, loaded.first_argument))
+
+
+def _hint(takes: str, first_argument: str) -> str:
+    """Either matrix runs without an error in place of the other, and only the argument's name tells."""
+    meant = {"X": "X", "x": "X", "K": "K"}.get(first_argument, takes)
+    given = "the kernel matrix" if takes == "K" else "the rows"
+    return (
+        f"Its first argument is named {first_argument}, but it was given {given}. If that is wrong, pass "
+        f"takes='{meant}' (--takes {meant})."
+    ) * (meant != takes)
 
 
 def _name(solve: Any) -> str:
@@ -119,6 +132,14 @@ class _Examiner:
     @property
     def _sees_X(self) -> bool:
         return self.takes == "X" or self.parameters is not None
+
+    def trials(self, cases: Sequence[Case]) -> list[Trial]:
+        """A solver that has hung on every problem so far has failed, and is not waited for as long."""
+        trials: list[Trial] = []
+        for case in cases:
+            stuck = len(trials) >= PATIENCE and all(trial.status == "timed out" for trial in trials)
+            trials.append(self.trial(case, self.process.timeout / (10 if stuck else 1)))
+        return trials
 
     def trial(self, case: Case, limit: float, explain: bool = True) -> Trial:
         arrays = {"X": case.X, "y": case.y} if self._sees_X else {"K": case.K, "y": case.y}
@@ -156,6 +177,10 @@ class _Examiner:
             return dict(zip(("alpha", "alpha_star", "b"), answer, strict=True))
         if not isinstance(answer, list) or len(answer) != 2 or answer[1] is None:
             raise ValueError(f"It returned {str(answer)[:60]}, not a pair (alpha, b).")
+        if not isinstance(answer[0], list) and isinstance(answer[1], list):
+            raise ValueError("It returned a number and then an array. Return (alpha, b), in that order.")
+        if not isinstance(answer[0], list) and (answer[0] is None or not self._sees_X or case.X.shape[1] > 1):
+            raise ValueError(f"It returned {str(answer[0])[:60]} for alpha. Return one multiplier per row.")
         is_w = self._sees_X and case.gamma is None and np.size(answer[0]) == case.X.shape[1]
         return {"w" if is_w else "alpha": answer[0], "b": answer[1]}
 

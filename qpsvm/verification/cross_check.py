@@ -11,7 +11,6 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import validate_data
 
 from qpsvm.estimators.base import BaseSVM
-from qpsvm.estimators.formulate import plan_of
 from qpsvm.estimators.plan import Plan, check_margin
 from qpsvm.estimators.training import Fit
 from qpsvm.estimators.validation import prediction_rows
@@ -22,12 +21,13 @@ from qpsvm.solvers.exact import better
 from qpsvm.solvers.options import SolverOptions
 from qpsvm.solvers.osqp import check_solvable
 from qpsvm.verification.cross_check_report import CrossCheck, RouteResult
+from qpsvm.verification.from_estimator import as_ours
 from qpsvm.verification.routes import Attempt, attempt, route_names, warm_up
 from qpsvm.verification.verdict import VERDICTS, judge
 
 
 def cross_check(
-    estimator: BaseSVM,
+    estimator: Any,
     X: Any,
     y: Any = None,
     *,
@@ -52,7 +52,8 @@ def cross_check(
     CrossCheck
         Its `verdict` is "agree", "disagree" or "inconclusive".
     """
-    plan = plan_of(estimator, X, y, sample_weight)
+    estimator = as_ours(estimator)
+    plan = estimator.plan(X, y, sample_weight)
     options = estimator.solver_options()
     options = replace(options, tol=min(options.tol, 1e-9), refine=True)
     held_out = None if X_test is None and y_test is None else _HeldOut(estimator, plan, X, X_test, y_test)

@@ -1,10 +1,10 @@
 """What a cross-check found, as objects, a table and a dictionary."""
 
-import math
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from qpsvm.runtime.tables import Table, as_html, as_text
+from qpsvm.runtime.tables import Table
+from qpsvm.verification.reports import Report, json_values
 from qpsvm.verification.verdict import AGREEMENT, Verdict
 
 
@@ -58,7 +58,7 @@ _LINES = {
 
 
 @dataclass(frozen=True, repr=False)
-class CrossCheck:
+class CrossCheck(Report):
     """The report of `cross_check`. Print it for a table.
 
     Attributes
@@ -85,9 +85,9 @@ class CrossCheck:
 
     def to_dict(self) -> dict[str, Any]:
         """The report as plain values that JSON can hold: a number that is not finite becomes None."""
-        return _plain(asdict(self))
+        return json_values(asdict(self))
 
-    def _blocks(self) -> list[str | Table]:
+    def blocks(self) -> list[str | Table]:
         rows = []
         for name, (label, style) in _LINES.items():
             values = [getattr(result, name) for result in self.routes.values()]
@@ -107,17 +107,3 @@ class CrossCheck:
             )
         more = [f"{len(self.reasons) - 6} more reasons are in `reasons`."] if len(self.reasons) > 6 else []
         return [Table(["", *self.routes], rows, self.title), summary, *self.reasons[:6], *more]
-
-    def __repr__(self) -> str:
-        return as_text(self._blocks())
-
-    def _repr_html_(self) -> str:
-        return as_html(self._blocks())
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from fractions import Fraction
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from qpsvm.estimators.base import BaseSVM
 from qpsvm.kernels import Linear
 from qpsvm.problems import (
     Classification,
@@ -21,95 +19,16 @@ from qpsvm.problems import (
     Problem,
     Regression,
 )
-from qpsvm.runtime.tables import Table, as_html, as_text
 from qpsvm.solvers.options import SolverOptions
 from qpsvm.solvers.rational import RationalDual, UnboundedError, solve_rational
 from qpsvm.solvers.rational_matrices import ZERO, fraction, product, rational, rationals
 from qpsvm.solvers.solve import solve
 from qpsvm.verification.exact_data import ExactData, read_exactly
-from qpsvm.verification.from_estimator import estimator_kind
-from qpsvm.verification.stating import state
+from qpsvm.verification.exact_report import ExactSolution, as_fractions
+from qpsvm.verification.from_estimator import as_ours
 
 MOST_ROWS = 1000
 MOST_ENTRIES = 1_000_000  # of X
-
-Vector: TypeAlias = tuple[Fraction, ...]
-
-
-@dataclass(frozen=True, repr=False)
-class ExactSolution:
-    """The optimum f(x) = Σ coef[i] k(xᵢ, x) + b. Every number is a `Fraction`, and rows are as given.
-
-    Attributes
-    ----------
-    alpha
-        One multiplier per row. For ε-regression, the pair of such tuples (α, α*).
-    w
-        The weights with a linear kernel, and None with any other.
-    b, intercept_interval
-        The two ends of the interval of optimal intercepts, and its midpoint.
-    objective
-        The primal value, which equals the dual value.
-    coef, decision, slack, norm2
-        y α (or α − α*), f and ξ at each row, and ‖w‖².
-    X, y, gram, C
-        The problem as it was read. y is ±1 for a classifier, and C, one per row, is None for a hard margin.
-    rounded
-        Whether `gram` holds rounded kernel values, so that the proof is for that matrix.
-    pivots
-        How many exact steps it took to correct the floating-point guess.
-    """
-
-    alpha: Any
-    w: Vector | None
-    b: Fraction
-    intercept_interval: tuple[Fraction, Fraction]
-    objective: Fraction
-    coef: Vector
-    decision: Vector
-    slack: Any
-    norm2: Fraction
-    y: Vector
-    C: Vector | None
-    rounded: bool
-    pivots: int = field(compare=False)
-    _data: ExactData = field(compare=False)
-
-    @cached_property
-    def X(self) -> tuple[Vector, ...] | None:
-        return None if self._data.X is None else _fractions(self._data.X)
-
-    @cached_property
-    def gram(self) -> tuple[Vector, ...]:
-        return _fractions(self._data.K)
-
-    def blocks(self) -> list[str | Table]:
-        low, high = self.intercept_interval
-        matrix = " for the rounded kernel matrix" if self.rounded else ""
-        values = [("objective", written(self.objective)), ("b", written(self.b))]
-        if low < high:
-            values.append(("optimal b", f"from {written(low)} to {written(high)}"))
-        if self.w is not None:
-            values.append(("w", f"({', '.join(map(written, self.w))})"))
-        lines = self.alpha if isinstance(self.alpha[0], tuple) else (self.alpha,)
-        support = [
-            [row, *(written(line[row]) for line in lines), written(self.decision[row])]
-            for row, coef in enumerate(self.coef)
-            if coef
-        ]
-        return [
-            f"Proved optimal{matrix}: the KKT conditions hold in exact arithmetic, and primal equals dual.",
-            Table(["", "value"], values, align="ll"),
-            Table(
-                ["row", *["α", "α*"][: len(lines)], "f(x)"], support, "Support vectors (rows count from 0)"
-            ),
-        ]
-
-    def __repr__(self) -> str:
-        return as_text(self.blocks())
-
-    def _repr_html_(self) -> str:
-        return as_html(self.blocks())
 
 
 def solve_exact(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> ExactSolution:
@@ -119,12 +38,7 @@ def solve_exact(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> Ex
     as the decimal that prints it (0.62 is 31/50); data and parameters may also be `Fraction`s. Kernels
     that are not polynomials are rounded first. The estimator is neither changed nor needed fitted.
     """
-    if not isinstance(estimator, BaseSVM) and (kind := estimator_kind(estimator)) in ("SVC", "SVR"):
-        estimator = state(kind, vars(estimator), {})  # scikit-learn's, whose parameters are ours
-    if not isinstance(estimator, BaseSVM):
-        raise TypeError(
-            f"solve_exact takes one of qpsvm's estimators, such as qpsvm.SVC(), not {estimator!r}."
-        )
+    estimator = as_ours(estimator)
     _check_size(X.shape if hasattr(X, "shape") else np.shape(X))
     plan = estimator.plan(X, y, sample_weight)
     if len(plan.subproblems) > 1:
@@ -154,7 +68,7 @@ def solve_exact(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> Ex
         raise NotSeparableError(
             "C=inf asks for a hard margin, but in exact arithmetic the classes are not separable with this "
             "kernel (see this error's `witness`, in fractions). Use a finite C, or a richer kernel.",
-            np.array(_fractions(witness)),
+            np.array(as_fractions(witness)),
         ) from None
     return statement.proved(z, pivots, linear=type(plan.kernel) is Linear)
 
@@ -246,21 +160,21 @@ class _Statement:
 
         def spread(values: np.ndarray) -> Any:
             if not paired:
-                return _fractions(self.by_row(values))
-            return tuple(_fractions(self.by_row(np.where(self.signs == s, values, ZERO))) for s in (1, -1))
+                return as_fractions(self.by_row(values))
+            return tuple(as_fractions(self.by_row(np.where(self.signs == s, values, ZERO))) for s in (1, -1))
 
         return ExactSolution(
             alpha=spread(alpha),
-            w=_fractions(product(data.X.T, coef)) if linear and data.X is not None else None,
+            w=as_fractions(product(data.X.T, coef)) if linear and data.X is not None else None,
             b=fraction(b),
             intercept_interval=(fraction(low), fraction(high)),
             objective=fraction(primal),
-            coef=_fractions(coef),
-            decision=_fractions(decision),
+            coef=as_fractions(coef),
+            decision=as_fractions(decision),
             slack=spread(slack),
             norm2=fraction(norm2),
-            y=_fractions(data.y),
-            C=None if self.C is None else _fractions(self.C),
+            y=as_fractions(data.y),
+            C=None if self.C is None else as_fractions(self.C),
             rounded=data.rounded,
             pivots=pivots,
             _data=data,
@@ -278,13 +192,3 @@ def _check_size(shape: Sequence[int]) -> None:
 
 def _dot(u: np.ndarray, v: np.ndarray) -> Any:
     return product(u[None], v)[0]
-
-
-def _fractions(values: np.ndarray) -> Any:
-    return tuple(map(fraction if values.ndim == 1 else _fractions, values))
-
-
-def written(value: Fraction) -> str:
-    """The fraction, or its decimal value if it is too long to read."""
-    short = max(abs(value.numerator), value.denominator) < 10**18
-    return str(value) if short else f"≈ {float(value):.15g}"

@@ -31,6 +31,7 @@ class ExactData:
     weights: np.ndarray  # of the row, times that of its class
     K: np.ndarray
     rounded: bool  # whether K is only the rounding of the kernel's true values
+    classes: tuple[Any, ...]  # the labels read as −1 and +1; empty for a regression
 
 
 def read_exactly(estimator: Any, plan: Plan, X: Any, y: Any, sample_weight: Any) -> ExactData:
@@ -54,7 +55,8 @@ def read_exactly(estimator: Any, plan: Plan, X: Any, y: Any, sample_weight: Any)
         targets = rationals(2 * plan.data.y - 1)
         weights = weights * (plan.data.weights > 0).astype(int)
         weights = weights * _class_factors(estimator.class_weight, plan, weights)[plan.data.y]
-    return ExactData(None if isinstance(plan.kernel, Precomputed) else rows, targets, weights, K, rounded)
+    points = None if isinstance(plan.kernel, Precomputed) else rows
+    return ExactData(points, targets, weights, K, rounded, () if classes is None else tuple(classes.tolist()))
 
 
 def _as_written(values: Any) -> np.ndarray:

@@ -31,6 +31,21 @@ def estimator_kind(model: Any) -> str | None:
     return next((kind.__name__ for kind in ancestors if kind.__name__ in known), None)
 
 
+def as_ours(estimator: Any) -> Any:
+    """The qpsvm estimator that states this one's problem. scikit-learn's SVC and SVR have our parameters."""
+    if isinstance(estimator, BaseSVM):
+        return estimator
+    if (kind := estimator_kind(estimator)) in ("SVC", "SVR"):
+        return state(kind, vars(estimator), {})
+    found = (
+        f"the class {estimator.__name__}" if isinstance(estimator, type) else f"a {type(estimator).__name__}"
+    )
+    raise TypeError(
+        f"The estimator is {found}. Pass one of qpsvm's estimators, such as qpsvm.SVC(), or scikit-learn's "
+        "SVC() or SVR(). For a pipeline, transform X first and pass its last step."
+    )
+
+
 def read_estimator(
     model: Any, kind: str, X: Any, y: Any, sample_weight: Any, settings: dict[str, Any]
 ) -> Submission:

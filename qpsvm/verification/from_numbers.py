@@ -112,7 +112,7 @@ def _array(name: str, values: Any, size: int | None, each: str = "row", dtype: A
         ) from None
     if size is not None and len(array) != size:
         wanted = "one number" if size == 1 else f"one for each {each}, {size}"
-        hint = " If it covers only the support vectors, give their row numbers as support." * (
+        hint = " If it covers only the support vectors, give their indices, from 0, as support." * (
             name in ("alpha", "dual_coef")
         )
         raise ValueError(f"The model's {name} has {len(array)} entries, where it needs {wanted}.{hint}")
@@ -136,7 +136,7 @@ def _multipliers(
         if "support" in numbers and len(values) == np.size(numbers["support"]) and not in_row_order:
             support = _array("support", numbers["support"], None)
             if not np.isin(support, np.arange(n)).all() or len(set(support)) < len(support):
-                raise ValueError(f"The model's support must hold distinct row numbers from 0 to {n - 1}.")
+                raise ValueError(f"The model's support must hold distinct row indices from 0 to {n - 1}.")
             values = np.bincount(support.astype(np.intp), values, n)
         values = _array(name, values, n)
         if np.delete(values, part.rows).any():

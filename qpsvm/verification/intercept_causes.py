@@ -19,9 +19,7 @@ def intercept_causes(judged: Judgement, name: Callable[[int], str]) -> Iterator[
     if b == 0:
         yield cause("b-missing", "b was never set, or was left out: it is exactly 0.")
         return
-    # The b that would put each row exactly on its margin, or on the edge of the tube.
-    wishes = best.intercept + problem.signs * problem.shortfall(best.decision, best.level)
-    alpha = judged.snapped
+    wishes, alpha = judged.intercept_wishes, judged.snapped
     bounded, support = alpha >= problem.loss.upper, alpha != 0
     precision = 1e-6 * (judged.unit + abs(b))
     for code, rows, what in (

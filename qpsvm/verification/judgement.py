@@ -190,6 +190,12 @@ class Judgement:
 
     # The intercept
 
+    @property
+    def intercept_wishes(self) -> np.ndarray:
+        """The b that would put each row exactly on its margin, or on the edge of the tube."""
+        best = self.with_best_intercept
+        return best.intercept + self.problem.signs * self.problem.shortfall(best.decision, best.level)
+
     def intercept_error(self, intercept: float) -> float:
         """The distance from the interval of intercepts that are best for this model's w."""
         low, high = self.with_best_intercept.certificate.intercept_interval

@@ -30,6 +30,7 @@ class Reply:
     printed: str = ""
     parameters: list[str] | None = None  # those of an estimator, in reply to loading one
     regressor: bool = False
+    first_argument: str = ""  # its name, in reply to loading a function
 
 
 class SolverProcess:

@@ -1,16 +1,20 @@
 """The result of `check_solver`, as fields, text, HTML and JSON."""
 
+import textwrap
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from qpsvm.runtime.tables import Table, as_html, as_text
-from qpsvm.verification.audit_report import FAILED, Audit, as_json
+from qpsvm.runtime.tables import Table
+from qpsvm.verification.audit_report import Audit
 from qpsvm.verification.battery import Case
-from qpsvm.verification.exact import ExactSolution, written
+from qpsvm.verification.exact_report import ExactSolution, written
+from qpsvm.verification.findings import Finding
+from qpsvm.verification.reports import FAILED, Report, as_json
 
 
-@dataclass(frozen=True)
-class Trial:
+@dataclass(frozen=True, repr=False)
+class Trial(Report):
     """What a solver did on one problem.
 
     `status` is "passed", "wrong", "bad answer", "crashed", "timed out" or "changed its input". A
@@ -33,6 +37,10 @@ class Trial:
     @property
     def passed(self) -> bool:
         return self.status == "passed"
+
+    @property
+    def causes(self) -> tuple[Finding, ...]:
+        return () if self.audit is None else self.audit.causes
 
     def exact_answer(self) -> dict[str, Any] | None:
         """As text, such as "1/4"."""
@@ -57,7 +65,10 @@ class Trial:
 
     def blocks(self) -> list[str | Table]:
         settings = ", ".join(f"{name} = {value}" for name, value in self.case.settings.items())
-        blocks: list[str | Table] = [f"X = {self.case.X.tolist()}, y = {self.case.y.tolist()}, {settings}"]
+        blocks: list[str | Table] = [
+            f"On '{self.name}': {self.status}.",
+            f"X = {self.case.X.tolist()}, y = {self.case.y.tolist()}, {settings}",
+        ]
         if self.exact is not None:
             low, high = self.exact.intercept_interval
             b = written(low) if low == high else f"anything from {written(low)} to {written(high)}"
@@ -65,13 +76,13 @@ class Trial:
             blocks.append(f"Exact answer: α = {alpha}, b = {b}, objective {written(self.exact.objective)}.")
         if self.answer is not None:
             blocks.append(f"The solver's: {str(self.answer)[:400]}")
-        if self.status != "wrong":
+        if self.status not in ("passed", "wrong"):
             blocks.append(self.message)
         return blocks + ([] if self.audit is None or self.audit.optimal else self.audit.blocks())
 
 
 @dataclass(frozen=True, repr=False)
-class SolverCheck:
+class SolverCheck(Report):
     """One `Trial` for each problem of the battery. It is true if the solver `passed` them all."""
 
     solver: str
@@ -79,6 +90,7 @@ class SolverCheck:
     seed: int
     tol: float
     error: str = ""  # why the solver could not be loaded
+    hint: str = ""  # a sign that it was called in the wrong way
 
     @property
     def failures(self) -> tuple[Trial, ...]:
@@ -91,10 +103,7 @@ class SolverCheck:
     @property
     def causes(self) -> dict[str, int]:
         """The codes of the tested causes, each with the number of failures that show it, commonest first."""
-        codes = [c.code for trial in self.failures if trial.audit is not None for c in trial.audit.causes]
-        return {
-            code: codes.count(code) for code in sorted(dict.fromkeys(codes), key=codes.count, reverse=True)
-        }
+        return dict(Counter(cause.code for trial in self.failures for cause in trial.causes).most_common())
 
     @property
     def exit_code(self) -> int:
@@ -121,28 +130,33 @@ class SolverCheck:
             blocks.append(
                 f"It printed on {len(talkative)} of them, beginning: {talkative[0].printed[:200].strip()}"
             )
-        if failures:
-            rows = [[trial.name, trial.status, trial.message[:90]] for trial in failures]
-            blocks.append(Table(["problem", "outcome", ""], rows, align="lll"))
-            commonest = next(iter(self.causes), None)
+        return blocks + (self._about_failures() if failures else [])
 
-            def typical_and_small(trial: Trial) -> tuple[bool, int]:
-                shows = trial.audit is not None and any(c.code == commonest for c in trial.audit.causes)
-                return not shows, trial.case.X.size
+    def _about_failures(self) -> list[str | Table]:
+        """All of them in a line each, the most typical in full, and then the causes that it does not show."""
+        failures, commonest = self.failures, next(iter(self.causes), None)
 
-            shown = min((trial.smallest or trial for trial in failures), key=typical_and_small)
-            blocks += [f"A small problem that it fails, from '{shown.name}':", *shown.blocks()]
-        return blocks
+        def typical_and_small(trial: Trial) -> tuple[bool, int]:
+            return all(cause.code != commonest for cause in trial.causes), trial.case.X.size
 
-    def __repr__(self) -> str:
-        return as_text(self.blocks())
-
-    def _repr_html_(self) -> str:
-        return as_html(self.blocks())
+        shown = min((trial.smallest or trial for trial in failures), key=typical_and_small)
+        rows = [[t.name, t.status, textwrap.shorten(t.message, 110, placeholder=" …")] for t in failures]
+        blocks: list[str | Table] = [self.hint] if self.hint else []
+        blocks += [Table(["problem", "outcome", ""], rows, align="lll")]
+        blocks += [f"A small problem that it fails, from '{shown.name}':", *shown.blocks()[1:]]
+        others: dict[str, str] = {}
+        for trial in failures:
+            for cause in trial.causes:
+                if all(cause.code != seen.code for seen in shown.causes):
+                    others.setdefault(cause.code, f"- On '{trial.name}': {cause}")
+        return [*blocks, "Likely causes of other failures:", *others.values()] if others else blocks
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            **{name: getattr(self, name) for name in ("solver", "passed", "error", "seed", "tol", "causes")},
+            **{
+                name: getattr(self, name)
+                for name in ("solver", "passed", "error", "hint", "seed", "tol", "causes")
+            },
             "n_passed": len(self.trials) - len(self.failures),
             "n_problems": len(self.trials),
             "trials": [trial.to_dict() for trial in self.trials],
@@ -153,10 +167,6 @@ class SolverCheck:
 
 
 def _texts(values: Any) -> Any:
-    return (
-        [_texts(value) for value in values]
-        if isinstance(values, tuple)
-        else None
-        if values is None
-        else written(values)
-    )
+    if isinstance(values, tuple):
+        return [_texts(value) for value in values]
+    return None if values is None else written(values)

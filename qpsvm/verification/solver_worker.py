@@ -6,6 +6,7 @@ NumPy alone, to start quickly. It guards against accidents, not against hostile 
 
 import copy
 import faulthandler
+import inspect
 import io
 import json
 import os
@@ -15,7 +16,7 @@ import runpy
 import sys
 import traceback
 from collections.abc import Mapping
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from typing import Any
 
 import numpy as np
@@ -44,10 +45,18 @@ class Runner:
             sys.argv = [path]
             names = runpy.run_path(path, run_name="submission")
             if name not in names:
-                raise NameError(f"the file defines no {name!r}. Name the function, as in FILE.py:train")
+                own = [key for key in names if getattr(names[key], "__module__", None) == "submission"]
+                raise NameError(
+                    f"the file defines no {name!r}, but {', '.join(own)}. Name the solver, as in "
+                    f"{os.path.basename(path)}:{own[-1]}"
+                    if own
+                    else "the file defines no function or class. Define solve(K, y, C) in it"
+                )
             self.solver = names[name]
         if not hasattr(self.solver, "fit"):
-            return {"parameters": None}
+            with suppress(ValueError):  # compiled code may have no signature
+                return {"first_argument": next(iter(inspect.signature(self.solver).parameters), "")}
+            return {}
         self.solver = self.solver() if isinstance(self.solver, type) else self.solver
         has = self.solver.get_params() if hasattr(self.solver, "get_params") else vars(self.solver)
         # Only a kernel that goes by name can be set to another.
@@ -84,7 +93,12 @@ def _plain(value: Any) -> Any:
 
 def _described(error: BaseException) -> str:
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
-    where = f" ({os.path.basename(frames[-1].filename)}, line {frames[-1].lineno})" if frames else ""
+    where = ""
+    if frames:
+        # The solver's own line says more than the one in NumPy that it led to.
+        last = ([frame for frame in frames if "-packages" not in frame.filename] or frames)[-1]
+        in_file = os.path.isfile(last.filename)  # a notebook's cell is not
+        where = f" ({os.path.basename(last.filename) if in_file else last.name}, line {last.lineno})"
     return f"{type(error).__name__}: {str(error)[:500]}{where}"
 
 

@@ -1,7 +1,7 @@
 """Someone else's model, restated as answers to our problems."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,11 @@ class Submission:
     predictions: np.ndarray | None = None
     decision: np.ndarray | None = None
     notes: tuple[str, ...] = ()  # what had to be assumed
-    row_name: Callable[[int], str] = field(default="row {}".format)
+    places: tuple[str, np.ndarray] | None = None  # of a file's rows: "row" or "line", and their numbers
+
+    def row_name(self, row: int) -> str:
+        """What a report calls the row with this index."""
+        return f"row {row + 1}" if self.places is None else f"{self.places[0]} {self.places[1][row]}"
 
 
 def multipliers(problem: Problem, coef: np.ndarray) -> np.ndarray:

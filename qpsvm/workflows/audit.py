@@ -56,11 +56,8 @@ def audit_file(
         settings["gamma"] = given.gamma_for(data)
     if "weights" in flags:
         settings["class_weight"] = _class_weight(given, data, relabelled=y is not data.y)
-    word = "row" if data.is_table else "line"
-    named = (
-        replace(reading, row_name=lambda row: f"{word} {data.rows[row]}")
-        for reading in readings(model, X, y, None, settings)
-    )
+    places = "row" if data.is_table else "line", data.rows
+    named = (replace(reading, places=places) for reading in readings(model, X, y, None, settings))
     return audit_readings(named, tol)
 
 

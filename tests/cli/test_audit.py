@@ -20,7 +20,9 @@ def files(tmp_path, monkeypatch):
 
 def test_exit_status_and_the_files_own_line_numbers(capsys):
     assert main(["audit", "-c", "1", "right.json", "three"]) == 0
-    assert capsys.readouterr().out.startswith("Optimal")
+    printed = " ".join(capsys.readouterr().out.split())
+    assert printed.startswith("Optimal")
+    assert "numbered by their place in the file" in printed
     Path("early.json").write_text(json.dumps({"alpha": [0, 2 / 13, 2 / 13], "b": -23 / 13, "C": 1}))
     assert main(["audit", "--json", "early.json", "three"]) == 3
     assert json.loads(capsys.readouterr().out)["violators"][0]["name"] == "line 2"

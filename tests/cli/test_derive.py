@@ -39,3 +39,21 @@ def test_refusals_write_nothing(funds, tmp_path, capsys, more, message):
     assert main(funds + more) == 1
     assert message in capsys.readouterr().err
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def test_a_trace_on_given_pairs(tmp_path, capsys):
+    (tmp_path / "three").write_text("+1 1:3 2:3\n+1 1:4 2:3\n-1 1:1 2:1\n")
+    command = ["derive", "-t", "0", "-c", "inf", str(tmp_path / "three")]
+    assert main([*command, "--pair", "2,3", "--pair", "1,2"]) == 0
+    assert "36/169" in capsys.readouterr().out
+    assert main([*command, "--trace", "--format", "markdown"]) == 0
+    assert "meet at 1/4" in capsys.readouterr().out
+    assert main([*command, "--pair", "0,1"]) == 1
+    assert "Rows count from 1" in capsys.readouterr().err
+
+
+def test_sections(funds, capsys):
+    assert main([*funds, "--sections", "1,3"]) == 0
+    printed = capsys.readouterr().out
+    assert "3. The primal problem" in printed
+    assert "101" not in printed

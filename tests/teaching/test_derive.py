@@ -207,6 +207,8 @@ def test_the_latex_compiles_and_fits_the_page(tmp_path):
     derivations = [derive(*case) for case in CASES.values()]
     derivations += [derive(HARD, THREE.X, [*AWKWARD[:1], *AWKWARD], feature_names=[AWKWARD[1], "a" * 150])]
     derivations += [large(SVC(kernel="linear")), large(SVR(), max_rows=22), derive(SVC(C=0.01), *FUNDS)]
+    derivations += [qpsvm.trace_smo(HARD, THREE.X, [*AWKWARD[:1], *AWKWARD], pairs=[(2, 3), (1, 2)])]
+    derivations += [qpsvm.trace_smo(model, *FUNDS, max_steps=30) for model in (SVR(C=1e-5), SVC(C=1e6), HARD)]
     pages = [re.split(r"\\(?:begin|end)\{document\}", derivation.latex()) for derivation in derivations]
     body = "\\clearpage".join(page[1] for page in pages)
     (tmp_path / "all.tex").write_text(f"{pages[0][0]}\\begin{{document}}{body}\\end{{document}}", "utf-8")
@@ -235,3 +237,14 @@ def test_the_latex_compiles_and_fits_the_page(tmp_path):
 def test_refusals(estimator, data, options, message):
     with pytest.raises(ValueError, match=message):
         derive(estimator, *data, **options)
+
+
+def test_sections_make_a_question_sheet():
+    whole = derive(HARD, *THREE)
+    sheet = whole.sections(1, 3).text()
+    assert re.findall(r"^(\d+)\. ", sheet, re.MULTILINE) == ["1", "3"]
+    assert str(whole.part("primal")) in sheet
+    assert "1/4" not in sheet
+    assert whole.sections(*range(1, 13)).text() == whole.text()
+    with pytest.raises(ValueError, match="section=13"):
+        whole.sections(13)

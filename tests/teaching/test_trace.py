@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn import svm
 
 import qpsvm
 from qpsvm import SVC, SVR, datasets, trace_smo
@@ -28,6 +29,7 @@ def test_the_three_points_by_hand():
     assert_allclose([trace.steps[1].unclipped, *trace.steps[1].limits], [-4 / 13, 0, 2 / 13])
     assert_allclose(trace.steps[-1].alpha, [1 / 4, 0, 1 / 4])
     assert trace.ending == "optimal"
+    assert [row[10] for row in trace.table().rows] == ["0", "2/13", "36/169", "1/4"]
     assert "36/169" in str(trace)
     assert "36/169" in trace._repr_html_()
 
@@ -121,3 +123,32 @@ def test_bad_options(options, message):
 def test_problems_without_a_trace(estimator, data, message):
     with pytest.raises(ValueError, match=message):
         trace_smo(estimator, *data)
+
+
+def test_a_saved_trace_has_every_step_and_its_fractions(tmp_path):
+    trace = trace_smo(HARD, *THREE, pairs=[(2, 3), (1, 2), (1, 3)])
+    for name, fraction in (
+        ("a.txt", "36/169"),
+        ("a.md", r"$\tfrac{36}{169}$"),
+        ("a.tex", r"$\tfrac{36}{169}$"),
+    ):
+        trace.save(tmp_path / name)
+        assert fraction in (tmp_path / name).read_text("utf-8")
+    long = trace_smo(SVC(kernel="linear", C=100), *blobs(60), max_steps=60)
+    assert "| $30$ |" in long.markdown()
+    assert "…" not in long.text()
+
+
+def test_the_positive_class_turns_b_and_is_named():
+    trace = trace_smo(HARD, THREE.X, ["a|b", "a|b", "c"], positive="a|b")
+    assert trace.steps[-1].intercept == pytest.approx(-2)
+    assert trace_smo(HARD, THREE.X, ["a|b", "a|b", "c"]).steps[-1].intercept == pytest.approx(2)
+    assert "y = +1 is 'a|b'" in " ".join(str(trace).split())
+    assert "a|b" not in trace.markdown()
+
+
+def test_a_scikit_learn_estimator_states_the_same_problem():
+    assert trace_smo(svm.SVC(kernel="linear", C=0.1), *THREE).optimum == pytest.approx(4 / 25)
+    assert qpsvm.derive(svm.SVR(C=2), *THREE).text() == qpsvm.derive(SVR(C=2), *THREE).text()
+    with pytest.raises(TypeError, match="the class SVC"):
+        trace_smo(SVC, *THREE)

@@ -110,7 +110,7 @@ def test_libsvms_float32_cache_is_caught():
 
 
 def test_a_report_that_can_be_checked_on_paper():
-    # SMO's first step: w = (6, 4) / 13, so that row 0 has f = 7/13 where it needs 1.
+    # SMO's first step: w = (6, 4) / 13, so that the first row has f = 7/13 where it needs 1.
     report = audit({"alpha": [0, 2 / 13, 2 / 13], "b": -23 / 13, "C": 1}, *THREE)
     assert (report.dual, report.primal, report.optimum) == pytest.approx((2 / 13, 8 / 13, 1 / 4))
     assert (report.gap, report.distance) == pytest.approx((3 / 4, 5 / 13))
@@ -118,6 +118,9 @@ def test_a_report_that_can_be_checked_on_paper():
     assert [(v.row, v.violation, v.remedy) for v in report.violators] == [
         (0, pytest.approx(6 / 13), "α should rise")
     ]
+    assert report.violators[0].name == "row 1"
+    assert "counted from 1" in str(report)
+    assert "a step at row 1" in report.causes[0]
     assert causes(report) == ["stopped-early"]
     assert str(report).index("Proved") < str(report).index("tested, not proved") < str(report).index("early")
     assert pickle.loads(pickle.dumps(report)).causes[0].code == "stopped-early"
@@ -287,7 +290,7 @@ def test_json_in_and_out(tmp_path):
         (([1, 0, math.nan], 0), {}, "holds nan"),
         ({"alpha": "abc"}, {}, "not an array of numbers"),
         ({"alpha": [1, 0, 1], "c": 1}, {}, "unknown key 'c'"),
-        ({"alpha": [1, 1], "support": [0, 3]}, {}, "row numbers from 0 to 2"),
+        ({"alpha": [1, 1], "support": [0, 3]}, {}, "row indices from 0 to 2"),
         ({"w": [1, 1], "b": 0}, {}, "Give C"),
         ({"w": [1, 1], "b": 0}, {"C": 1, "kernel": "rbf"}, "Only a linear kernel"),
         (([1, 0, 1], 0), {"gamma": 2}, "no kernel"),
@@ -304,3 +307,15 @@ def test_json_in_and_out(tmp_path):
 def test_bad_input_is_explained(model, settings, message):
     with pytest.raises(ValueError, match=message):
         audit(model, *THREE, **settings)
+
+
+def test_a_solver_that_never_moved_is_not_blamed_for_its_b():
+    assert causes(audit(([0, 0, 0], 0), *THREE, C=1)) == ["stopped-early", "no-step"]
+
+
+def test_the_intel_extension():
+    intel = pytest.importorskip("sklearnex.svm")
+    X, y = load_breast_cancer(return_X_y=True)
+    X = scale(X)
+    assert audit(intel.SVC(C=10).fit(X, y), X, y)
+    assert not audit(intel.SVC(C=10).fit(X, y), X, y, C=1)

@@ -12,7 +12,15 @@ from sklearn import svm
 import qpsvm
 from qpsvm import check_solver
 from qpsvm.verification.battery import classification_cases, regression_cases
+from qpsvm.verification.solver_process import Reply, SolverProcess
 from tests.verification.smo_variants import NAMED_FAULTS, SEARCH_FAULTS, Sound, smo
+
+STEP_CAUSES = {
+    "abandoned step": "unpaired-step",
+    "zero curvature skipped": "zero-curvature",
+    "wrong clipping": "wrong-clipping",
+    "absolute threshold": "small-steps",
+}
 
 
 def test_a_sound_solver_passes():
@@ -25,12 +33,16 @@ def test_a_sound_solver_passes():
 def test_faults_in_the_search_are_caught(fault):
     report = check_solver(partial(smo, fault=fault), shrink=False)
     assert {trial.status for trial in report.failures} == {"wrong"}
+    if fault in STEP_CAUSES:
+        assert STEP_CAUSES[fault] in report.causes
 
 
 @pytest.mark.parametrize("fault", NAMED_FAULTS)
 def test_the_commonest_cause_is_the_true_one(fault):
     solver, cause, options = NAMED_FAULTS[fault]
-    assert next(iter(check_solver(solver, shrink=False, **options).causes)) == cause
+    causes = check_solver(solver, shrink=False, **options).causes
+    assert next(iter(causes)) == cause
+    assert not causes.keys() & STEP_CAUSES.values()
 
 
 @pytest.mark.parametrize("seed", [0, 1])
@@ -136,3 +148,36 @@ def test_what_cannot_be_a_solver():
         check_solver(3)
     with pytest.raises(ValueError, match="takes='Q'"):
         check_solver(smo, takes="Q")
+
+
+def test_every_cause_is_spelled_out_and_a_trial_prints_as_a_report():
+    def two_faults(K, y, C):
+        alpha, b = smo(K, y, C, fault="zero curvature skipped")
+        return alpha, -b
+
+    report = check_solver(two_faults, shrink=False)
+    assert "b has the wrong sign: " in str(report)
+    assert "It skips pairs without curvature: " in " ".join(str(report).split())
+    assert str(report.failures[0]).startswith("On 'two rows': wrong.")
+
+
+def test_slips_in_the_interface_are_named(tmp_path):
+    assert "takes='X'" in check_solver(lambda X, y, C: (0 * y, 0), shrink=False).hint
+    swapped = check_solver(lambda K, y, C: (0.0, 0 * y), shrink=False)
+    assert not swapped.hint
+    assert all("in that order" in trial.message for trial in swapped.trials)
+    (tmp_path / "ann.py").write_text("from math import sqrt\ndef train(K, y, C):\n    return K[:0].max()\n")
+    assert "but train. Name the solver, as in ann.py:train" in check_solver(tmp_path / "ann.py").error
+    assert "(ann.py, line 3)" in check_solver(f"{tmp_path}/ann.py:train", shrink=False).trials[0].message
+
+
+def test_a_solver_that_only_hangs_is_waited_for_less_until_it_answers(monkeypatch):
+    limits = []
+
+    def call(self, arrays, parameters, seed, limit):
+        limits.append(limit)
+        return Reply(hung=len(limits) != 5)
+
+    monkeypatch.setattr(SolverProcess, "call", call)
+    check_solver(smo, shrink=False)
+    assert limits == [10, 10, 10, 1, 1] + [10] * 18

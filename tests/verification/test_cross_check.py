@@ -6,6 +6,7 @@ import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import svm
 
 import qpsvm
 from qpsvm import SVC, SVR, LinearSVC, cross_check, kernels
@@ -205,3 +206,8 @@ def test_refusals():
         cross_check(SVC(), X, y, X_test=X[:, :1], y_test=y)
     with pytest.raises(ValueError, match="no margin"):
         cross_check(qpsvm.NuSVC(), [[1], [1], [2], [2]], [0, 1, 0, 1])
+
+
+def test_a_scikit_learn_estimator_states_the_same_problem():
+    report = qpsvm.cross_check(svm.SVC(kernel="linear", C=0.1), [[3, 3], [4, 3], [1, 1]], [1, 1, -1])
+    assert (report.verdict, report.optimum) == ("agree", pytest.approx(4 / 25))

@@ -181,3 +181,9 @@ def test_fractions_too_long_for_python_to_print():
 def test_it_says_why_it_cannot(model, n, classes, message):
     with pytest.raises(ValueError, match=message):
         solve_exact(model, np.linspace(-2, 2, n)[:, None], np.arange(n) % classes)
+
+
+def test_the_printed_answer_counts_rows_from_one_and_names_the_classes():
+    lines = [line.split() for line in str(solve_exact(HARD, THREE[0], ["yes", "yes", "no"])).splitlines()]
+    assert lines[-2:] == [["1", "1/4", "1"], ["3", "1/4", "-1"]]
+    assert ["y", "=", "+1", "yes"] in lines

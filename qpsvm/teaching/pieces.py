@@ -1,0 +1,77 @@
+"""Symbols, sums and tables that several sections of a derivation use."""
+
+from typing import Any
+
+import numpy as np
+
+from qpsvm.teaching.document import Grid, Line, maths
+from qpsvm.teaching.notation import GAP, Term, abridged, combination, given
+from qpsvm.teaching.worked import Worked
+
+MOST_COLUMNS = 6
+
+
+def columns(s: Worked) -> list[Any]:
+    """The features that there is room for, with None for those left out."""
+    return [] if s.precomputed else abridged(range(s.d), max(MOST_COLUMNS, s.max_rows // 2), None)
+
+
+def coordinates(s: Worked, rows: Any) -> list[list[Any]]:
+    """These rows' values in `columns(s)`."""
+    wanted = columns(s)
+    values = s.points(rows, [k or 0 for k in wanted]) if wanted else [[]] * len(rows)
+    return [[None if k is None else x for k, x in zip(wanted, row, strict=True)] for row in values]
+
+
+def cells(values: list[Any]) -> list[str]:
+    return [maths("⋯" if value is None else given(value)) for value in values]
+
+
+def column_heads(s: Worked) -> list[str]:
+    return [maths("⋯" if k is None else s.coordinate(k)) for k in columns(s)]
+
+
+def row_table(s: Worked, headers: list[str], rows: Any, name: str, words: int = 0) -> Grid:
+    """A line for each row shown, after its number. The last `words` columns are flush left."""
+    lines = ([str(s.number(i)), *row] for i, row in zip(s.shown, rows, strict=True))
+    align = "r" * (1 + len(headers) - words) + "l" * words
+    return Grid(["row $i$", *headers], list(lines), align, name)
+
+
+def row_sum(s: Worked, coefficients: Any, letter: str) -> str:
+    """Σ coefficient × letter over the rows, given the coefficients of those shown."""
+    terms = [(value, s.name(letter, i)) for value, i in zip(coefficients, s.shown, strict=True)]
+    return combination(and_the_rest(s, terms))
+
+
+def and_the_rest(s: Worked, terms: list[Term]) -> list[Term]:
+    return terms + [GAP] * (len(s.shown) < s.n)
+
+
+def per_row(s: Worked, lines: list[Line]) -> list[Line]:
+    hidden = s.n - len(s.shown)
+    return lines + [Line("⋮", note=f"{hidden:,} more")] * (hidden > 0)
+
+
+def cost(s: Worked) -> str:
+    return "C" if s.uniform else "Cᵢ"
+
+
+def beta(s: Worked) -> str:
+    """Row i's coefficient in w."""
+    return "βᵢ" if s.regression else "αᵢyᵢ"
+
+
+def unknown(s: Worked) -> tuple[str, np.ndarray]:
+    """The letter that w is written in, and the sign that each row's has there."""
+    return ("β", np.ones(s.n, dtype=int)) if s.regression else ("α", s.y)
+
+
+def penalty(s: Worked) -> str:
+    slack = "(ξᵢ + ξᵢ*)" if s.regression else "ξᵢ"
+    return "" if s.hard else f" + C Σᵢ {slack}" if s.uniform else f" + Σᵢ Cᵢ{slack}"
+
+
+def linear_part(s: Worked) -> str:
+    """Of the dual's objective."""
+    return "Σᵢ yᵢβᵢ − ε Σᵢ (αᵢ + αᵢ*)" if s.regression else "Σᵢ αᵢ"
