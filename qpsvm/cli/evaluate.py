@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", help="a table or a LIBSVM file")
     add = parser.add_argument_group("output").add_argument
     add("--html", metavar="FILE", help="write the report, with pictures, as one page")
-    add("--predictions", metavar="FILE", help="write each row's held-out prediction as CSV")
+    add("--predictions", metavar="FILE", help="write each row's held-out prediction: CSV or .xlsx")
     add("--model", metavar="FILE", help="save the model with its scaling, for `qpsvm predict`")
     add("--check-rows", metavar="N", type=int, default=2000, help="most rows to cross-check (2000); 0 skips")
     add = parser.add_argument_group("estimate").add_argument
@@ -89,11 +89,12 @@ def _scheme(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def run(args: argparse.Namespace) -> None:
-    from qpsvm.io.writing import check_csv_name, check_outputs
+    from qpsvm.io.table_writing import check_table_name
+    from qpsvm.io.writing import check_outputs
 
     settings, values, scheme = model_settings(args), _values(args), _scheme(args)
     check_outputs([args.html, args.predictions, args.model], [args.data])
-    check_csv_name(args.predictions)
+    check_table_name(args.predictions)
 
     from qpsvm.workflows.evaluate import evaluate_file
     from qpsvm.workflows.tuning import Tuning

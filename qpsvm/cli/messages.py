@@ -7,8 +7,9 @@ import warnings
 from collections.abc import Callable
 
 from qpsvm.cli.parser import UsageError
-from qpsvm.io.text import DataNote
+from qpsvm.io.text import DataError, DataNote
 from qpsvm.runtime.tables import printable
+from qpsvm.workflows.wording import in_flags
 
 
 def say(kind: str, message: object) -> None:
@@ -25,7 +26,10 @@ def run_plainly(job: Callable[[], int | None]) -> int:
     def show_warning(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
         if str(message) not in said:
             said.add(str(message))
-            say("note" if issubclass(category, DataNote) else "warning", message)
+            if issubclass(category, DataNote):
+                say("note", message)
+            else:
+                say("warning", in_flags(str(message)))
 
     try:
         with warnings.catch_warnings():
@@ -65,6 +69,8 @@ def _describe(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     if isinstance(error, MemoryError):
         return f"out of memory. Use fewer rows or features. {error}"
-    if isinstance(error, ValueError | OSError):
+    if isinstance(error, DataError | UsageError | OSError):
         return str(error)
+    if isinstance(error, ValueError):
+        return in_flags(str(error))
     return f"unexpected {type(error).__name__}: {error}. Set QPSVM_TRACEBACK=1 to see where."

@@ -20,6 +20,7 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
     add("--id", metavar="COLUMN", help="names the rows; not a feature")
     add("--group", metavar="COLUMN", help="rows of one group stay in one fold; not a feature")
     add("--drop", metavar="COLUMN", action="append", help="leave out; repeat it, or list with commas")
+    add("--keep", metavar="COLUMN", action="append", help="a feature, although it looks like row numbers")
     add("--positive", metavar="LABEL", help="the positive one of two classes")
     add("--text-labels", action="store_true", help="the target holds class names, exactly as written")
     add("--header-row", metavar="N", type=_row_number, help="the row of column names; 0 if there is none")

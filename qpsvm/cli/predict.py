@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", help="a LIBSVM file or a table")
     add("model", help="a model file")
-    add("output", help="gets a prediction per line; a table if it ends in .csv or --id is given")
+    add("output", help="gets a prediction per line; a table if it ends in .csv, .tsv or .xlsx, or with --id")
     add("-b", dest="probability", type=zero_or_one, default=False, metavar="0|1", help="give probabilities")
     add("-q", dest="quiet", action="store_true", help="quiet")
     add_table_options(parser)

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 from qpsvm.io.numerals import Stored, is_number
 from qpsvm.io.options import TableOptions
+from qpsvm.io.table_writing import SHEET_ROWS, unguard_formula
 from qpsvm.io.text import DataError, FilePath, check_size, folded, listed, quoted, read_text
-from qpsvm.io.writing import unguard_formula
 
 MAX_BYTES = 512 << 20  # of text, or of a workbook once unpacked
 MAX_CELLS = 20_000_000  # rows times the widest row
@@ -135,7 +135,7 @@ def _holds_table(sheet: Any) -> bool:
 def _sheet_records(sheet: Any) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # some programs record a wrong size, which would cut rows off
     for number, row in enumerate(sheet.iter_rows(values_only=True)):
-        if number >= 1 << 20:
+        if number >= SHEET_ROWS:
             raise ValueError("more rows than the format allows")
         yield [_workbook_cell(value) for value in row]
 

@@ -97,7 +97,7 @@ class Column:
 
     def _missing(self, i: int) -> DataError:
         what = f"{quoted(self.cells[i])} stands for a missing value" if self.cells[i] else "the cell is empty"
-        return self.error(i, f"{what}. Fill it in, remove the row, or do without the column.")
+        return self.error(i, f"{what}. Fill it in, remove the row, or leave the column out with --drop.")
 
     def _check_percentages(self, values: np.ndarray) -> None:
         percent = np.fromiter(map(is_percentage, self.cells), bool)

@@ -40,6 +40,14 @@ class Dataset:
         """LIBSVM's number of features, whose reciprocal is its default gamma."""
         return int(self.X.shape[1]) - 1 + self.first_index
 
+    def to_frame(self) -> Any:
+        """Return a table's features as a DataFrame, indexed by the rows' names or else their numbers."""
+        import pandas as pd
+
+        if not self.is_table:
+            raise ValueError(f"{self.source} is a LIBSVM file, which has no column names. Use X or by_index.")
+        return pd.DataFrame(self.X, self.rows if self.ids is None else self.ids, self.feature_names)
+
     def by_index(self, width: int = 0) -> Any:
         """Return X as a csr_array whose column j is feature index j, padded to `width` columns.
 

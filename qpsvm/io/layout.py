@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from itertools import islice, zip_longest
 
 from qpsvm.io.cells import Rows
@@ -64,8 +65,12 @@ class Layout:
         return column
 
     def absent(self, name: str, purpose: str) -> DataError:
-        names = listed(column.name for column in self.columns)
-        return DataError(f"{self.source} has no column {quoted(name)} {purpose}. Its columns are {names}.")
+        names, wanted = [column.name for column in self.columns], folded(name)
+        if len(names) > 12:  # the list will be cut short, so the likeliest come first
+            names.sort(key=lambda other: -SequenceMatcher(None, wanted, folded(other)).ratio())
+        return DataError(
+            f"{self.source} has no column {quoted(name)} {purpose}. Its columns are {listed(names)}."
+        )
 
     def _refuse_summary_row(self) -> None:
         for column in self.columns[:2]:

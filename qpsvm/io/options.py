@@ -16,6 +16,7 @@ class TableOptions:
     id: str | None = None
     group: str | None = None
     drop: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()  # features, although they look like row numbers
     positive: str | None = None
     text_labels: bool = False  # take the target's cells as class names, exactly as written
     header_row: int | None = None  # counted from 1; 0 if there is no header

@@ -20,6 +20,7 @@ def read_data(
     features: Sequence[str] | None = None,
     precomputed: bool = False,
     labelled: bool = True,
+    usual_id: str | None = None,
 ) -> Dataset:
     """Read a LIBSVM file or a table, or raise a `DataError` that names the place and the cause.
 
@@ -29,16 +30,18 @@ def read_data(
     To read a table for prediction, pass the training data's `feature_names` as `features` and its
     `target_name` as `options.target`. Columns are then matched by name, others are ignored, and
     the target may be absent. `precomputed` says that the rows hold kernel values (`-t 4`). With
-    `labelled=False`, a table has a target only if `options` names one.
+    `labelled=False`, a table has a target only if `options` names one. The column `usual_id` names
+    the rows if it is there, and `options` names no other.
     """
     options = options or TableOptions()
+    features = None if features is None else tuple(features)  # `feature_names_in_` is an array
     suffix = Path(path).suffix.lower()
     if suffix in OTHER_SPREADSHEETS:
         raise DataError(f"{path}: {suffix} files cannot be read. Save the sheet as .xlsx or .csv.")
     if suffix in TABLE_SUFFIXES or features or options != replace(TableOptions(), encoding=options.encoding):
         from qpsvm.io.table import read_table
 
-        data = read_table(path, options, features, labelled)
+        data = read_table(path, options, features, labelled, usual_id)
         if precomputed and features is None and data.X.shape[0] != data.X.shape[1]:
             raise DataError(
                 f"{path} has {data.X.shape[0]} rows and {data.X.shape[1]} feature columns, but a "

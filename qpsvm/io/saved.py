@@ -66,7 +66,7 @@ def load(path: FilePath) -> Any:
 
 
 def save_with_source(model: Any, path: FilePath, source: Record | None) -> None:
-    """`save`, with what the command line knows of the training file: its `target`, or its `indices`."""
+    """`save`, with what the command line knows of the training file: `target` and `id`, or `indices`."""
     write_archive(path, {"model": _record(model), "source": source})
 
 

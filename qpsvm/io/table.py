@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
 from qpsvm.io.cells import MAX_CELLS, Cells, read_cells
 from qpsvm.io.columns import Column
 from qpsvm.io.dataset import Dataset
+from qpsvm.io.identifiers import counts_rows, holds_names, is_named_as_id
 from qpsvm.io.layout import Layout
 from qpsvm.io.numerals import is_missing, is_number, parse_number
 from qpsvm.io.options import TableOptions
@@ -19,13 +21,17 @@ Features = dict[str, np.ndarray]
 
 
 def read_table(
-    path: FilePath, options: TableOptions, features: Sequence[str] | None = None, labelled: bool = True
+    path: FilePath,
+    options: TableOptions,
+    features: Sequence[str] | None = None,
+    labelled: bool = True,
+    usual_id: str | None = None,
 ) -> Dataset:
     """Read a table for training or, given the training data's `features`, for prediction."""
     cells = read_cells(path, options)
     expected = [name for name in (options.target, options.id, options.group, *(features or ())) if name]
     layout = Layout(str(path), cells.rows, options.header_row, expected)
-    return _Reader(layout, options, cells).dataset(features, labelled)
+    return _Reader(layout, options, cells).dataset(features, labelled, usual_id)
 
 
 class _Reader:
@@ -59,10 +65,10 @@ class _Reader:
     def numbers(self, column: Column) -> np.ndarray:
         return column.numbers(self.options.decimal, self.likely_mark)
 
-    def dataset(self, wanted: Sequence[str] | None, labelled: bool) -> Dataset:
+    def dataset(self, wanted: Sequence[str] | None, labelled: bool, usual_id: str | None) -> Dataset:
         training = wanted is None
         target = self.training_target(labelled) if training else self.prediction_target(wanted or ())
-        self.id = self.id or self.evident_id(wanted or ())
+        numbering = self.row_numbers(wanted)
         for column in self.unclaimed():
             if not column.header:
                 i = next(i for i, cell in enumerate(column.cells) if cell)
@@ -73,6 +79,7 @@ class _Reader:
                 )
         features = self.all_features() if wanted is None else self.features_named(wanted)
         y = None if target is None else self.labels(target, training)
+        self.id = self.id or self.row_names(numbering, features, usual_id)
         X = np.column_stack(list(features.values()))
         self.refuse_sums(X if y is None or y.dtype == object else np.column_stack([X, y]))
         return Dataset(
@@ -107,8 +114,14 @@ class _Reader:
         if not self.unclaimed():
             raise DataError(f"{self.source}: no column is left to be the target. Drop fewer columns.")
         column = self.unclaimed()[-1]
-        if column.header:  # otherwise it is about to be refused
-            self.roles[column] = "--target"
+        if not column.header:
+            return column  # which is about to be refused
+        self.roles[column] = "--target"
+        if 2 * sum(map(bool, column.cells)) < len(column.cells):
+            raise DataError(
+                f"{self.source}: the last column, {quoted(column.name)}, is mostly empty and so no target. "
+                f"Choose one of {listed(other.name for other in self.layout.columns)} with --target."
+            )
         self.notes.append(f"the target is the last column, {quoted(column.name)}; --target chooses another.")
         return column
 
@@ -125,17 +138,32 @@ class _Reader:
         self.roles[column] = "--target"
         return None if all(map(is_missing, column.cells)) else column
 
-    def evident_id(self, wanted: Sequence[str]) -> Column | None:
-        """Find row numbers, which as a feature would leak the order of the rows."""
-        found = [
-            column
-            for column in self.unclaimed()
-            if column.name not in wanted and (folded(column.header) == "id" or _is_index(column))
-        ]
+    def row_numbers(self, wanted: Sequence[str] | None) -> list[Column]:
+        """Set aside the columns that only identify the rows, whether or not --id names another."""
+        kept = [self.layout.require(name, "for --keep") for name in self.options.keep if wanted is None]
+        used = set(map(folded, wanted or ()))
+        free = [c for c in self.unclaimed() if c not in kept and folded(c.name) not in used]
+        found = [column for column in free if is_named_as_id(column)]
+        counters = [column for column in free if column not in found and counts_rows(column)]
+        if any(c.is_numeric for c in self.unclaimed() if c not in found + counters):
+            found += counters  # but the only feature is meant as one
         for column in found:
             self.roles[column] = "--id"
-            self.notes.append(f"{quoted(column.name)} identifies the rows, and is not a feature.")
-        return found[-1] if found else None
+            if wanted is None:
+                way_out = f"; --keep {column.position} makes it one" * bool(column.header)
+                self.notes.append(
+                    f"{quoted(column.name)} identifies the rows, and is not a feature{way_out}."
+                )
+        return found
+
+    def row_names(self, numbering: list[Column], features: Features, usual: str | None) -> Column | None:
+        """Choose what labels the rows in the output, so that no prediction loses its compound's name."""
+        used = {folded(part) for name in features for part in (name, name.partition("=")[0])}
+        spare = [column for column in self.unclaimed() if folded(column.name) not in used]
+        known = (c for c in numbering + spare if usual and folded(c.name) == folded(usual))
+        called_id = (c for c in numbering if folded(c.header) == "id")
+        repeated = (c for c in numbering if len(set(c.cells)) < len(c.cells))  # these tell replicates
+        return next(chain(known, called_id, repeated, filter(holds_names, spare), reversed(numbering)), None)
 
     def all_features(self) -> Features:
         features: Features = {}
@@ -172,7 +200,8 @@ class _Reader:
         """Return a text column's values if they repeat like categories, and none if they are like names."""
         filled = [cell for cell in column.cells if not is_missing(cell)]
         values = sorted(set(filled))
-        if len(values) == 1 or 2 * len(values) > len(filled):
+        remarks = 2 * sum(map(bool, column.cells)) < len(column.cells)  # most rows have none
+        if remarks or len(values) == 1 or 2 * len(values) > len(filled):
             return []
         limit = min(MAX_CATEGORIES, MAX_CELLS // len(column.cells) - features_so_far)
         if len(values) > limit:
@@ -205,7 +234,7 @@ class _Reader:
         if column.marks:
             return self.numbers(column)
         numeric = [is_number(cell) or is_missing(cell) for cell in column.cells]
-        if 2 * sum(numeric) >= len(numeric):
+        if 2 * sum(map(is_number, column.cells)) >= sum(not is_missing(cell) for cell in column.cells):
             if all(numeric):
                 return self.numbers(column)
             i = numeric.index(False)
@@ -238,13 +267,6 @@ class _Reader:
                 f"target has {listed(classes)}."
             )
         return found[0] if found else None
-
-
-def _is_index(column: Column) -> bool:
-    """Tell whether this is the unnamed first column that pandas and R write."""
-    if column.position > 1 or column.header not in ("", "Unnamed: 0"):
-        return False
-    return all(map(str.isdecimal, column.cells)) or not column.is_numeric
 
 
 def _likely_mark(columns: list[Column], separator: str | None) -> str | None:

@@ -1,23 +1,14 @@
 """Writing files without losing anything."""
 
-import csv
-import numbers
 import os
-import re
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 from qpsvm.io.text import FilePath
-
-# A formula may start a cell, or follow whatever another locale's spreadsheet splits cells at.
-# Apostrophes before it count as part of it, so that the guard can be undone.
-_BOUNDARY, _FORMULA = r"(?:^|(?<=[;\t\r\n]))", r"(?=['\" ]*+[-=+@＝＋－＠])"
-_UNGUARDED, _GUARDED = re.compile(_BOUNDARY + _FORMULA), re.compile(_BOUNDARY + "'" + _FORMULA)
-_SIGNED_NUMBER = re.compile(r"[-+][0-9]+(\.[0-9]+)?")
 
 
 def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath | None]) -> None:
@@ -40,18 +31,6 @@ def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath 
             if _same_file(output, other):
                 raise ValueError(f"writing {output} would overwrite the {role} {other}. Choose another name.")
         taken.append((output, "other output"))
-
-
-def check_csv_name(path: FilePath | None) -> None:
-    """Refuse a name under which a spreadsheet would misread CSV or plain text."""
-    if path is not None and (suffix := Path(path).suffix.lower()) in (
-        ".xlsx",
-        ".xlsm",
-        ".xls",
-        ".ods",
-        ".tsv",
-    ):
-        raise ValueError(f"cannot write {path}: qpsvm writes no {suffix} files. End the name in .csv.")
 
 
 def check_stream(stream: IO[str], paths: Iterable[FilePath | None]) -> None:
@@ -102,36 +81,3 @@ def atomic_write(path: FilePath, *, binary: bool = False) -> Iterator[IO[Any]]:
         raise
     finally:
         draft.unlink(missing_ok=True)
-
-
-def guard_formula(text: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return text if _SIGNED_NUMBER.fullmatch(text) else _UNGUARDED.sub("'", text)
-
-
-def unguard_formula(text: str) -> str:
-    """Undo `guard_formula`, so that our own tables read back as they were."""
-    return _GUARDED.sub("", text) if "'" in text else text
-
-
-def write_rows(file: IO[str], header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write CSV to an open file: numbers at full precision, text quoted and never a formula."""
-    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow(map(_cell, header))
-    writer.writerows(map(_cell, row) for row in rows)
-
-
-def write_csv(path: FilePath, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write a CSV file atomically, with the byte-order mark by which Excel knows UTF-8."""
-    with atomic_write(path) as file:
-        file.write("\ufeff")
-        write_rows(file, header, rows)
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, numbers.Integral):
-        return int(value)
-    if isinstance(value, numbers.Real):
-        number = float(value)
-        return int(number) if number.is_integer() and abs(number) < 1e15 else number
-    return "" if value is None else guard_formula(str(value))

@@ -11,7 +11,6 @@ from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from qpsvm.plot.points import (
-    MANY_ROWS,
     Points,
     dots,
     draw_classes,
@@ -20,7 +19,7 @@ from qpsvm.plot.points import (
     ring,
     support_rows,
 )
-from qpsvm.plot.style import BLUE, INK, ORANGE, RED, axes, colour, legend_below
+from qpsvm.plot.style import BLUE, INK, MANY_ROWS, ORANGE, RED, axes, colour, legend_below
 from qpsvm.runtime.checks import check_number
 
 

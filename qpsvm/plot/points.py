@@ -10,10 +10,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array, column_or_1d
 
 from qpsvm.kernels.rows import dense
-from qpsvm.plot.style import INK, RED, colour, dot_area, literal, marker
+from qpsvm.plot.style import INK, MANY_ROWS, RED, colour, dot_area, literal, marker
 
 MOST_STRETCH = 15  # if one feature's range is more times the other's, equal axes would show only a line
-MANY_ROWS = 5000  # above this, points are stored as an image even in a PDF or SVG
 
 
 @dataclass(frozen=True, eq=False)

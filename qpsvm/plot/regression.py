@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn.base import is_regressor
 
-from qpsvm.plot.points import MANY_ROWS, Points, dots, final_step, mark_cases, support_rows
-from qpsvm.plot.style import INK, RED, SKY, axes, columns, legend_below, literal
+from qpsvm.plot.points import Points, dots, final_step, mark_cases, support_rows
+from qpsvm.plot.style import INK, MANY_ROWS, RED, SKY, axes, columns, legend_below, literal
 
 
 def tube(model: Any, X: Any, y: Any, *, legend: bool = True, ax: Axes | None = None) -> Axes:

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from qpsvm.plot.style import (
     GREY,
+    MANY_ROWS,
     axes,
     colour,
     columns,
@@ -78,7 +79,7 @@ def predicted_against_observed(observed: Any, predicted: Any = None, *, ax: Axes
             marker=marker(index),
             alpha=0.7,
             linewidths=0,
-            rasterized=len(truth) > 5000,
+            rasterized=len(truth) > MANY_ROWS,
             label=rmse if name == "" else f"{literal(name)} ({rmse})",
         )
     limits = [*ax.get_xlim(), *ax.get_ylim()]

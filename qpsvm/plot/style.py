@@ -15,6 +15,7 @@ INK, GREY = "#222222", "#888888"
 COLOURS = (BLUE, ORANGE, GREEN, PURPLE, RED, SKY, GREY)
 MARKERS = ("o", "s", "^", "D", "v", "P")
 DASHES = ("-", "--", "-.", ":")
+MANY_ROWS = 5000  # above this, points are stored as an image even in a PDF or SVG
 
 
 def colour(index: int) -> str:

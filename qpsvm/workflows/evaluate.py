@@ -1,6 +1,6 @@
 """`qpsvm evaluate`: scale, tune, estimate honestly and refit."""
 
-import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,25 @@ import qpsvm
 from qpsvm.evaluation.findings import Finding
 from qpsvm.evaluation.nesting import keep_groups_whole
 from qpsvm.evaluation.report import Report
-from qpsvm.io import DataNote, Dataset, TableOptions, read_data, write_csv
+from qpsvm.io import Dataset, TableOptions
 from qpsvm.io.saved import save_with_source
+from qpsvm.io.table_writing import write_table
 from qpsvm.io.text import FilePath, listed
 from qpsvm.runtime.tables import Table
 from qpsvm.verification.cross_check_report import CrossCheck
-from qpsvm.workflows.examples import check_varies, features, targets
+from qpsvm.workflows.examples import (
+    check_varies,
+    features,
+    read_training_data,
+    targets,
+    with_note,
+    with_positive,
+    with_replicates_grouped,
+)
+from qpsvm.workflows.grid_points import PARAMETERS
 from qpsvm.workflows.settings import ModelSettings
 from qpsvm.workflows.tuning import Tuning, task_of, tuned_model
+from qpsvm.workflows.wording import in_flags
 
 NAME = "SVM"
 FOLDS = 5  # each costs a whole search
@@ -63,11 +74,18 @@ class Evaluation:
             ("model", f"{type(svm).__name__}, {svm.kernel} kernel"),
             ("features scaled", _SCALINGS.get(type(self.model[0]).__name__, "no")),
             *(own | kernel).items(),
+            *self._ranges_searched(),
             ("support vectors", f"{len(svm.support_):,} of {len(self.y):,}"),
             ("duality gap", f"{certificate.gap:.2g}"),
             ("proved optimal", "yes" if certificate.optimal else "NO"),
         ]
         return [Table(["setting", "value"], rows, "The model, refitted on all rows", align="ll", digits=6)]
+
+    def _ranges_searched(self) -> Iterator[tuple[str, str]]:
+        candidates = [] if self.grid is None else list(self.grid["params"])
+        for name in candidates[0] if candidates else ():
+            values = {candidate[name] for candidate in candidates}
+            yield f"{name} searched", f"{len(values)} values from {min(values):.4g} to {max(values):.4g}"
 
     def cross_check(self, most_rows: int) -> tuple[CrossCheck | None, str]:
         """Return the chosen model's cross-check and a remark on its rows, or why there is none."""
@@ -87,8 +105,8 @@ class Evaluation:
 
     def save_model(self, path: FilePath) -> None:
         data = self.data
-        source = {"target": data.target_name} if data.is_table else {"indices": self.indices}
-        save_with_source(self.model, path, source)
+        source = {"target": data.target_name, "id": data.id_name}
+        save_with_source(self.model, path, source if data.is_table else {"indices": self.indices})
 
     def write_predictions(self, path: FilePath) -> None:
         """Write each held-out prediction, with the row's place in the file."""
@@ -102,7 +120,7 @@ class Evaluation:
         columns += [(name, frame[name].to_numpy() + 1) for name in ("repeat", "fold")]
         rest = ["part"] * (frame["part"].nunique() > 1) + list(frame.loc[:, "actual":])
         columns += [(name, frame[name].to_numpy()) for name in rest]
-        write_csv(path, [name for name, _ in columns], zip(*(values for _, values in columns), strict=True))
+        write_table(path, columns)
 
 
 def evaluate_file(
@@ -118,13 +136,14 @@ def evaluate_file(
     """`choose_type` lets the target decide between -s 0 and -s 3. `scheme` goes to `qpsvm.evaluate`."""
     if settings.svm_type == "one_class":
         raise ValueError("-s 2 has no target to tune on or to score. Use `qpsvm train -s 2`.")
-    data = read_data(path, options, precomputed=settings.precomputed)
+    data = read_training_data(path, options, settings)
     if choose_type:
         svm_type, note = task_of(data)
         settings = replace(settings, svm_type=svm_type)
-        if note:
-            warnings.warn(f"{path}: {note}", DataNote, stacklevel=2)
-            data = replace(data, notes=(*data.notes, note))
+        data = with_note(data, note) if note else data
+    data = with_positive(data)
+    if not scheme.get("groups"):
+        data = with_replicates_grouped(data)
     (X, indices), y = features(data), targets(data, settings)
     check_varies(data)
     if settings.is_classifier and y.dtype != object and np.abs(y).max() < 2**53:
@@ -167,9 +186,11 @@ def _in_terms_of_file(finding: Finding, data: Dataset, indices: np.ndarray) -> F
     elif finding.kind == "constant columns" and not data.is_table:
         message = f"These features have one value in all rows: {_few(indices[list(finding.items)])}."
     elif finding.kind == "grid edge":
-        message = f"{finding.message} -log2c, -log2g and -log2p give ranges, and -n fixes nu."
+        ranges = {name: f"-log2{letter} gives its range" for letter, name in PARAMETERS.items()}
+        way = ranges.get(finding.items[0].rpartition("__")[2], "-n fixes it")
+        message = f"{finding.message.removesuffix('.')}: {way}."
     else:
-        return finding
+        message = in_flags(finding.message)
     return replace(finding, message=message)
 
 

@@ -1,12 +1,26 @@
 """A data file's rows and targets, in the form that models are fitted on."""
 
+import re
+import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from qpsvm.io.dataset import Dataset, narrowed
-from qpsvm.io.text import DataError, listed, quoted
+from qpsvm.io.identifiers import FEWEST_NAMES
+from qpsvm.io.options import TableOptions
+from qpsvm.io.reading import read_data
+from qpsvm.io.text import DataError, DataNote, FilePath, folded, listed, quoted
 from qpsvm.workflows.settings import ModelSettings
+
+_NEGATION = re.compile(r"(in|im|ir|il|un|non|not|no|a|ab|dis|nicht)[ _-]?")
+
+
+def read_training_data(path: FilePath, options: TableOptions, settings: ModelSettings) -> Dataset:
+    return read_data(
+        path, options, precomputed=settings.precomputed, labelled=settings.svm_type != "one_class"
+    )
 
 
 def features(data: Dataset) -> tuple[Any, np.ndarray]:
@@ -27,15 +41,46 @@ def targets(data: Dataset, settings: ModelSettings) -> np.ndarray:
     if settings.is_regression and data.y.dtype == object:
         raise DataError(
             f"{data.source}: regression needs a target of numbers, but {quoted(data.target_name)} holds "
-            f"{listed(dict.fromkeys(data.y), 3)}. Use -s 0 to classify, or name another --target."
+            f"text: {listed(dict.fromkeys(data.y), 3)}. Use -s 0 to classify, or name another --target."
         )
     if settings.is_classifier and data.y.dtype != object and (fractional := data.y % 1 != 0).any():
         i, way_out = fractional.argmax(), "give --text-labels" if data.is_table else "use whole numbers"
         raise DataError(
             f"{place(data, i)}: the label {data.y[i]} is not a whole number, so this looks like regression. "
-            f"Use -s 3 for that; if the labels are classes, {way_out}."
+            f"Use -s 3 for that; if the labels are classes but not whole numbers, {way_out}."
         )
     return data.y
+
+
+def with_note(data: Dataset, note: str, **changes: Any) -> Dataset:
+    """Announce a choice, and keep it for the report."""
+    warnings.warn(f"{data.source}: {note}", DataNote, stacklevel=3)
+    return replace(data, notes=(*data.notes, note), **changes)
+
+
+def with_positive(data: Dataset) -> Dataset:
+    """Choose the positive one of two named classes. The last by the alphabet would be "inactive"."""
+    if data.positive is not None or data.y is None or data.y.dtype != object or len(set(data.y)) != 2:
+        return data
+    first, last = sorted(set(data.y), key=lambda label: (folded(label), label))
+    prefix = folded(last).removesuffix(folded(first))
+    negated = folded(last).endswith(folded(first)) and _NEGATION.fullmatch(prefix)
+    positive = first if negated or (first, last) == ("+", "-") else last
+    note = f"the positive class is {quoted(positive)}; --positive chooses the other."
+    return with_note(data, note, positive=positive)
+
+
+def with_replicates_grouped(data: Dataset) -> Dataset:
+    """Rows of one name are measurements of one thing, which must not be both learnt and tested."""
+    if data.groups is not None or data.ids is None:
+        return data
+    names = [folded(name) or f"\n{row}" for name, row in zip(data.ids, data.rows, strict=True)]
+    if not FEWEST_NAMES <= len(set(names)) < len(names):
+        return data
+    note = (
+        f"some rows have the same {quoted(data.id_name)}, and so stay in one fold; --group chooses otherwise."
+    )
+    return with_note(data, note, groups=np.array(names, dtype=object), group_name=data.id_name)
 
 
 def check_varies(data: Dataset) -> None:

@@ -10,10 +10,9 @@ import numpy as np
 import qpsvm
 from qpsvm.io import Dataset, TableOptions, atomic_write, check_outputs
 from qpsvm.io.text import FilePath
-from qpsvm.workflows.examples import accuracy, check_varies
+from qpsvm.workflows.examples import accuracy, check_varies, read_training_data
 from qpsvm.workflows.grid_points import Grid, Point
 from qpsvm.workflows.settings import ModelSettings
-from qpsvm.workflows.train import read_training_data
 from qpsvm.workflows.trainer import Trainer
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from qpsvm.io import Dataset, TableOptions, read_data
 from qpsvm.io.dataset import narrowed
-from qpsvm.io.text import DataError, DataNote, FilePath, listed
+from qpsvm.io.text import DataError, DataNote, FilePath, listed, quoted
 from qpsvm.workflows.examples import place
 
 
@@ -21,12 +21,19 @@ def read_for_model(
     labels: np.ndarray | None,
     precomputed: bool,
     labelled: bool = False,
+    usual_id: str | None = None,
 ) -> Dataset:
     """Read data for a model with these column names, target and labels. `labelled` is `read_data`'s."""
+    asked = options.target
     if names is not None:
         text = labels is not None and isinstance(labels[0], str)
         options = replace(options, target=options.target or target, text_labels=text)
-    data = read_data(path, options, features=names, precomputed=precomputed, labelled=labelled)
+    data = read_data(
+        path, options, features=names, precomputed=precomputed, labelled=labelled, usual_id=usual_id
+    )
+    if asked is not None and data.y is None:
+        note = f"{path}: --target {quoted(asked)} is absent or blank, so nothing is scored."
+        warnings.warn(note, DataNote, stacklevel=2)
     if data.is_table and names is None:
         note = (
             f"{path}: the model has no column names, so it takes {listed(data.feature_names or ())} in order."

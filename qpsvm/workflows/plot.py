@@ -23,6 +23,7 @@ from qpsvm.io.text import FilePath, listed, quoted
 from qpsvm.io.writing import atomic_write, check_outputs
 from qpsvm.kernels.rows import dense
 from qpsvm.plot.style import literal
+from qpsvm.workflows.examples import targets, with_positive, with_replicates_grouped
 from qpsvm.workflows.settings import ModelSettings
 
 FORMATS = (".png", ".svg", ".pdf")
@@ -92,6 +93,8 @@ def plot_file(
                 f"{picture} needs {needed} feature{'s' * (needed > 1)}, not {data.X.shape[1]}. Choose "
                 f"from those of {data.source} with --features {'1,2' if needed > 1 else '1'}, or by name."
             )
+        if picture in _USED_BY["-v"]:
+            data = with_replicates_grouped(with_positive(data) if picture == "roc" else data)
         _draw(picture, data, settings, options, ax)
     if options.title:
         ax.set_title(literal(options.title))
@@ -143,13 +146,9 @@ def _with_features(data: Dataset, typed: str | None) -> Dataset:
 
 def _draw(picture: str, data: Dataset, settings: ModelSettings, options: PlotOptions, ax: Axes) -> None:
     X = data.X if data.feature_names is None else pd.DataFrame(data.X, columns=data.feature_names)
-    y = pd.Series(data.y, name=data.target_name)
-    if settings.is_regression and y.dtype.kind != "f":
-        raise ValueError(
-            f"{data.source}: the target holds text, and a regression needs numbers. See --target."
-        )
-    if settings.is_classifier and y.dtype.kind == "f" and (y % 1 != 0).any():
-        raise ValueError(f"{data.source}: the target is not whole numbers. Use -s 3, or else --text-labels.")
+    y = pd.Series(
+        data.y if settings.svm_type == "one_class" else targets(data, settings), name=data.target_name
+    )
     equal = False if options.stretch else None
     scaler = StandardScaler(with_mean=not sp.issparse(X))
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.io import Dataset, TableOptions, atomic_write, check_outputs, write_csv
+from qpsvm.io import Dataset, TableOptions, atomic_write, check_outputs
 from qpsvm.io.archive import is_archive
 from qpsvm.io.libsvm_model import LibsvmModel, read_libsvm_model
+from qpsvm.io.table_writing import TABLE_OUTPUTS, check_table_name, guard_formula, write_table
 from qpsvm.io.text import DataError, DataNote, FilePath, folded, listed, quoted
-from qpsvm.io.writing import check_csv_name, guard_formula
 from qpsvm.runtime.tables import printable
 from qpsvm.runtime.threads import using_threads
 from qpsvm.workflows.examples import accuracy, inlier_signs, label_text, place, regression_scores
@@ -43,11 +43,11 @@ def predict_file(
 ) -> list[str]:
     """Do what svm-predict does, and return the lines to print."""
     check_outputs([output], [path, model_path])
-    check_csv_name(output)
+    check_table_name(output)
     saved = Path(model_path).is_file() and is_archive(model_path)  # a pipe can be read only once
     result = (_by_saved_model if saved else _by_libsvm_model)(path, model_path, options, probability)
     lines = [*result.remarks, *_scores(result)]
-    if Path(output).suffix.lower() == ".csv" or options.id:
+    if Path(output).suffix.lower() in TABLE_OUTPUTS or options.id:
         _write_table(output, result)
     else:
         with atomic_write(output) as file:
@@ -131,17 +131,44 @@ def _by_saved_model(
     if labels is not None:
         labels = labels.astype(float) if labels.dtype.kind in "iuf" else labels.astype(str).astype(object)
     names = list(first.feature_names_in_) if hasattr(first, "feature_names_in_") else None
-    data = read_for_model(path, options, names, source.get("target"), labels, tags.input_tags.pairwise)
+    data = read_for_model(
+        path,
+        options,
+        names,
+        source.get("target"),
+        labels,
+        tags.input_tags.pairwise,
+        usual_id=source.get("id"),
+    )
     X = columns_for(data, svm.n_features_in_, source.get("indices"))
     if names is not None:
-        import pandas as pd
-
-        X = pd.DataFrame(X, columns=names)
+        X = data.to_frame()
+        _warn_of_far_rows(first, data)
     elif not (isinstance(X, np.ndarray) or get_tags(model).input_tags.sparse):
         X = X.toarray()
     values = np.ravel(model.predict(X))
     values = values.astype(str).astype(object) if labels is not None and labels.dtype == object else values
     return Predictions(data, tags.estimator_type, values, labels)
+
+
+def _warn_of_far_rows(scaler: Any, data: Dataset) -> None:
+    """A column in other units gives predictions that look as plausible as any."""
+    if getattr(scaler, "var_", None) is not None:
+        # No training value lies more than √n standard deviations from the mean.
+        centre, reach = scaler.mean_, np.sqrt(scaler.var_ * np.maximum(100, scaler.n_samples_seen_))
+    elif hasattr(scaler, "data_range_"):
+        centre, reach = scaler.data_min_ + scaler.data_range_ / 2, 3 * scaler.data_range_
+    else:
+        return
+    far = (np.abs(data.X - centre) > reach) & ~np.isclose(data.X, centre, atol=0)
+    if far.any():
+        i, j = np.argwhere(far)[0]
+        warnings.warn(
+            f"{place(data, i)}, column {quoted(scaler.feature_names_in_[j])}: {data.X[i, j]:g} is far "
+            f"from the training data, which centre on {centre[j]:.3g}. Check the units: the predictions of "
+            f"{far.any(axis=1).sum():,} of {len(far):,} rows are extrapolated.",
+            stacklevel=2,
+        )
 
 
 def _actual(result: Predictions) -> np.ndarray | None:
@@ -206,4 +233,4 @@ def _write_table(path: FilePath, result: Predictions) -> None:
     if result.probabilities is not None:
         names = ["normal", "outlier"] if result.labels is None else map(label_text, result.labels)
         columns += [(f"P({name})", p) for name, p in zip(names, result.probabilities.T, strict=True)]
-    write_csv(path, [name for name, _ in columns], zip(*(values for _, values in columns), strict=True))
+    write_table(path, columns)

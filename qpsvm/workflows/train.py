@@ -8,18 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from qpsvm.estimators.training import Fit, Part
-from qpsvm.io import Dataset, TableOptions, check_outputs, read_data, write_libsvm_model
+from qpsvm.io import TableOptions, check_outputs, write_libsvm_model
 from qpsvm.io.text import FilePath, quoted
 from qpsvm.problems import Certificate
-from qpsvm.workflows.examples import accuracy, check_varies, label_text, regression_scores
+from qpsvm.workflows.examples import accuracy, check_varies, label_text, read_training_data, regression_scores
 from qpsvm.workflows.settings import ModelSettings
 from qpsvm.workflows.trainer import Trainer
-
-
-def read_training_data(path: FilePath, options: TableOptions, settings: ModelSettings) -> Dataset:
-    return read_data(
-        path, options, precomputed=settings.precomputed, labelled=settings.svm_type != "one_class"
-    )
 
 
 def train_file(

@@ -189,7 +189,7 @@ def test_bad_lines_are_named_and_the_old_model_stays(cli, line, cause):
         ("predict data model ./data", "would overwrite the input"),
         ("predict model data out", "not a model file"),
         ("predict data missing out", "No such file"),
-        ("predict data model out.xlsx", "End the name in .csv"),
+        ("predict data model out.ods", "End the name in .csv"),
         ("predict -b 1 data model out", "no probability estimates"),
         ("train -s 1 -n 0.9 data", "infeasible"),
         ("train -c inf -t 0 data", "separa"),
