@@ -135,7 +135,8 @@ def exp(context: Any, line: Any) -> Any:
         # Adding this rounds to a whole number, and leaves k + bias in the lowest bits.
         rounder = 1.5 * 2.0**info.nmant + bias
         shifted = times_plus(x, constant(1 / math.log(2)), constant(rounder))
-        k = builder.fsub(shifted, constant(rounder))
+        # Numba lets LLVM reorder any operation without flags, and that would cancel the rounding.
+        k = builder.fsub(shifted, constant(rounder), flags=_FUSED)
         # ln 2 comes in two parts, the first so short that its multiples are exact.
         r = times_plus(k, constant(2.1219444005469058e-4), times_plus(k, constant(-0.693359375), x))
         series = constant(1 / math.factorial(terms - 1))
