@@ -8,6 +8,8 @@ Each command is a module of this package, listed in `COMMANDS` and imported only
   the exit status, or None for 0. For bad input it raises ValueError or OSError.
 """
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -32,6 +34,11 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status."""
+    if argv is None:
+        # The process is ours. Importing the numerical libraries makes a great many objects and no garbage,
+        # and searching them for cycles, now and again at exit, takes much of a short command's time.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     return run_plainly(lambda: _dispatch(list(sys.argv[1:] if argv is None else argv)))
 
 

@@ -3,6 +3,7 @@
 import math
 import warnings
 from dataclasses import replace
+from itertools import pairwise
 from typing import IO, Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from qpsvm.io.table_writing import write_rows
 from qpsvm.io.text import FilePath, listed
 from qpsvm.io.writing import check_stream
 from qpsvm.runtime.tables import printable
+
+_BLOCK = 1 << 16  # pairs turned into text at once
 
 
 def scale_file(
@@ -125,19 +128,23 @@ def _write_libsvm(output: IO[str], data: Dataset, X: csr_array, y: Any, ranges: 
     k = X.indices
     stored = _scaled(X.data, ranges.minima[k], ranges.maxima[k], ranges.limits, data.source)
     filled = np.flatnonzero(at_zero)
-    background = dict(zip(filled.tolist(), _pairs(ranges.indices[filled], at_zero[filled]), strict=True))
-    written = 0
-    for start in range(0, len(y), 1000):
-        bounds = X.indptr[start : start + 1001]
-        part = slice(bounds[0], bounds[-1])
-        columns, pairs = k[part].tolist(), _pairs(ranges.indices[k[part]], stored[part])
-        bounds = (bounds - bounds[0]).tolist()
-        for label, a, b in zip(y[start : start + 1000].tolist(), bounds[:-1], bounds[1:], strict=True):
-            row = background.copy()
-            row.update(zip(columns[a:b], pairs[a:b], strict=True))
-            text = "".join(map(row.__getitem__, sorted(row)) if len(row) > len(background) else row.values())
-            output.write(f"{label:.17g} {text}\n")
-            written += text.count(":")
+    prefixes = np.array([f" {index}:" for index in ranges.indices.tolist()], object)
+    background = _pairs(prefixes[filled], at_zero[filled])
+    step, written = max(1, int(_BLOCK / (1 + len(filled) + X.nnz / len(y)))), 0
+    for start in range(0, len(y), step):
+        labels, bounds = y[start : start + step].tolist(), X.indptr[start : start + step + 1]
+        part, n = slice(bounds[0], bounds[-1]), len(labels)
+        # Number the texts from 1, with the stored ones last, so that the larger number wins each cell.
+        texts = np.concatenate([[""], background, _pairs(prefixes[k[part]], stored[part])])
+        numbers, shape = np.arange(1, len(texts)), (n, X.shape[1])
+        everywhere = np.tile(numbers[: len(filled)], n), np.tile(filled, n), len(filled) * np.arange(n + 1)
+        own = numbers[len(filled) :], k[part], bounds - bounds[0]
+        cells = csr_array(everywhere, shape).maximum(csr_array(own, shape))
+        pairs = texts[cells.data].tolist()
+        rows = zip(labels, pairwise(cells.indptr.tolist()), strict=True)
+        text = "".join(f"{label:.17g}{''.join(pairs[a:b])} \n" for label, (a, b) in rows)
+        output.write(text)
+        written += text.count(":")
     if written > 2 * X.nnz:
         warnings.warn(
             f"scaling turned {X.nnz:,} non-zero values into {written:,}. If the features are sparse and "
@@ -146,9 +153,11 @@ def _write_libsvm(output: IO[str], data: Dataset, X: csr_array, y: Any, ranges: 
         )
 
 
-def _pairs(indices: np.ndarray, values: np.ndarray) -> list[str]:
-    pairs = zip(indices.tolist(), values.tolist(), strict=True)
-    return [f"{index}:{value:g} " if value else "" for index, value in pairs]
+def _pairs(prefixes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return each ` index:value`, or nothing for a zero. Values repeat, so each is turned into text once."""
+    distinct, which = np.unique(values, return_inverse=True)
+    texts = np.array(("%g " * len(distinct) % tuple(distinct.tolist())).split(), object)
+    return np.where(values != 0, prefixes + texts[which], "")
 
 
 def _write_table(output: IO[str], data: Dataset, X: csr_array, y: Any, ranges: Ranges) -> None:

@@ -1,5 +1,9 @@
-"""Whole processes against peers: python -m tests.benchmarks.command_line DATA_FOLDER [start-up | a9a]"""
+"""Whole processes against peers: python -m tests.benchmarks.command_line DATA_FOLDER [PART ...]
 
+The parts are start-up, a9a, predict, scale and grid; the default is all of them.
+"""
+
+import shutil
 import statistics
 import subprocess
 import sys
@@ -41,6 +45,25 @@ def gap(model, data):
     return abs(primal - (np.abs(coef).sum() - half_norm)) / primal
 
 
+def compare(command, data, ours, peer, repeats):
+    ours, theirs = seconds([*QPSVM, command, *ours], 3), seconds(peer, repeats)
+    row = f"`qpsvm {command} {data.name}` | {ours:.2f} | `{peer[0]}` | {theirs:.3f} | {ours / theirs:.2f}×"
+    print(f"| {row} |", flush=True)
+
+
+def other_commands(folder, parts, scratch):
+    """Each on a small and a larger file. Both programs get the same arguments."""
+    for data in [folder / "sonar_scale", folder / "phishing"] * ("predict" in parts):
+        seconds([*QPSVM, "train", data, scratch / "model"], 1)
+        files = [data, scratch / "model", scratch / "out"]
+        compare("predict", data, files, ["svm-predict", *files], 1)
+    for data in [folder / "sonar_scale", folder / "a9a", folder / "satimage.scale"] * ("scale" in parts):
+        compare("scale", data, ["-l", "0", data], ["svm-scale", "-l", "0", data], 3)
+    for data in [folder / "sonar_scale", folder / "vehicle.scale"] * ("grid" in parts):
+        flags = ["-svmtrain", shutil.which("svm-train"), "-gnuplot", "null", "-out", "null", data]
+        compare("grid", data, flags, ["svm-grid", *flags], 1)
+
+
 def main(folder, parts, scratch):
     small = [*QPSVM, "train", folder / "heart_scale", scratch / "small"]
     seconds(small, 1)  # fills the cache of compiled code
@@ -50,6 +73,7 @@ def main(folder, parts, scratch):
         for name, command in [("--help", [*QPSVM, "--help"]), ("train heart_scale", small)]:
             ours = seconds(command, 5)
             print(f"| `qpsvm {name}` | {ours:.2f} | `import sklearn.svm` | {peer:.2f} | {ours / peer:.2f}× |")
+    other_commands(folder, parts, scratch)
     if "a9a" in parts:
         flags = ["-c", str(C), "-g", str(GAMMA), folder / "a9a"]
         ours = seconds([*QPSVM, "train", *flags, scratch / "ours"], 3)
@@ -66,4 +90,6 @@ def main(folder, parts, scratch):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1]), sys.argv[2:] or ["start-up", "a9a"], Path(scratch))
+        main(
+            Path(sys.argv[1]), sys.argv[2:] or ["start-up", "a9a", "predict", "scale", "grid"], Path(scratch)
+        )
