@@ -23,6 +23,7 @@ Rows = dict[int, list[str]]  # by the row number that a spreadsheet shows; no em
 
 # Every kind of space, and the invisible characters that exports leave around a value.
 _PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\u200e\u200f\ufeff"
+_PLAIN = re.compile(r"[!-&(-~]*")  # ASCII with no space or apostrophe, which needs no tidying
 
 
 class Cells(NamedTuple):
@@ -63,7 +64,7 @@ def _records(path: FilePath, text: str, separator: str) -> Iterator[list[str]]:
             if reader.line_num > start + 1:  # a stray quote would swallow the rows below it
                 list(csv.reader(lines[start : reader.line_num], strict=True, **style))
             start = reader.line_num
-            yield [_tidy(cell) for cell in record]
+            yield record if _PLAIN.fullmatch("".join(record)) else [_tidy(cell) for cell in record]
     except csv.Error:
         raise DataError(
             f"{path}, line {start + 1}: a quotation mark is not closed, or a cell is longer than "

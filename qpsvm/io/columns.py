@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from qpsvm.io.numerals import is_missing, is_percentage, is_quantity, parse_number, parse_numbers
+from qpsvm.io.numerals import PERCENT_SIGNS, is_missing, is_quantity, parse_number, parse_numbers
 from qpsvm.io.text import DataError, folded, quoted
 
 
@@ -100,8 +100,11 @@ class Column:
         return self.error(i, f"{what}. Fill it in, remove the row, or leave the column out with --drop.")
 
     def _check_percentages(self, values: np.ndarray) -> None:
-        percent = np.fromiter(map(is_percentage, self.cells), bool)
-        if percent.any() and (bare := ~percent & (values != 0)).any():
+        joined = "".join(self.cells)
+        if not any(sign in joined for sign in PERCENT_SIGNS):
+            return
+        percent = np.array([cell.endswith(PERCENT_SIGNS) for cell in self.cells])
+        if (bare := ~percent & (values != 0)).any():
             i, j = int(bare.argmax()), int(percent.argmax())
             raise self.error(
                 i,

@@ -25,9 +25,10 @@ def is_named_as_id(column: Column) -> bool:
     if name == "id" or (whole and _ENDS_IN_ID.fullmatch(name)):
         return True
     # The names of replicates repeat, and would otherwise be taken for categories.
-    replicated = FEWEST_NAMES <= len(set(column.cells)) <= len(column.cells) / 2
-    named = _INDIVIDUAL.fullmatch(name) or _ENDS_IN_ID.fullmatch(name)
-    return bool(named) and replicated and (whole or not column.is_numeric)
+    if _INDIVIDUAL.fullmatch(name) or _ENDS_IN_ID.fullmatch(name):
+        replicated = FEWEST_NAMES <= len(set(column.cells)) <= len(column.cells) / 2
+        return replicated and (whole or not column.is_numeric)
+    return False
 
 
 def counts_rows(column: Column) -> bool:

@@ -19,6 +19,7 @@ def _grammar(mark: str, grouping: str) -> re.Pattern[str]:
     )
 
 
+PERCENT_SIGNS = ("%", "％", "٪")
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 _TYPOGRAPHY = str.maketrans("−–－＋．，％٪٫’\xa0\u202f\u2009", "---+.,%%.'   ")
 _PLAIN = re.compile(r"[-+0-9.eE]*")
@@ -57,10 +58,6 @@ def is_number(cell: str) -> bool:
 def is_quantity(cell: str) -> bool:
     """Tell whether a cell was meant as a number, even if it cannot be read as one."""
     return is_number(cell) or bool(_QUANTITY.fullmatch(cell))
-
-
-def is_percentage(cell: str) -> bool:
-    return cell.endswith(("%", "％", "٪"))
 
 
 def is_missing(cell: str) -> bool:

@@ -145,7 +145,7 @@ class _Reader:
         free = [c for c in self.unclaimed() if c not in kept and folded(c.name) not in used]
         found = [column for column in free if is_named_as_id(column)]
         counters = [column for column in free if column not in found and counts_rows(column)]
-        if any(c.is_numeric for c in self.unclaimed() if c not in found + counters):
+        if any(any(c.cells) and c.is_numeric for c in self.unclaimed() if c not in found + counters):
             found += counters  # but the only feature is meant as one
         for column in found:
             self.roles[column] = "--id"
@@ -170,6 +170,9 @@ class _Reader:
         left_out = []
         for column in self.unclaimed():
             self.layout.named(column.name)  # refuses a repeated name
+            if not any(column.cells):
+                self.notes.append(f"{quoted(column.name)} is empty in every row, and is left out.")
+                continue
             if column.is_numeric:
                 new = {column.name: self.numbers(column)}
             elif categories := self.categories(column, len(features)):

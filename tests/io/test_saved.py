@@ -101,11 +101,15 @@ def test_an_unfitted_model_is_refused(path):
 def test_a_kill_while_writing_leaves_the_old_file(path):
     path.write_text("old")
     code = (
-        "import os, sys, zipfile; from qpsvm.io.archive import write_archive;"
-        "zipfile.ZipFile.close = lambda self: os.kill(os.getpid(), 9); write_archive(sys.argv[1], {})"
+        "import os, sys, zipfile, qpsvm; model = qpsvm.load(sys.argv[2]); write = zipfile.ZipFile.writestr;"
+        "zipfile.ZipFile.writestr = lambda *a: (write(*a), a[0].fp.flush(), os.kill(os.getpid(), 9));"
+        "qpsvm.save(model, sys.argv[1])"
     )
-    assert subprocess.run([sys.executable, "-c", code, path]).returncode == -signal.SIGKILL
+    killed = subprocess.run([sys.executable, "-c", code, path, VERSION_1 / "svc.qpsvm"])
+    assert killed.returncode == -signal.SIGKILL
     assert path.read_text() == "old"
+    (draft,) = path.parent.glob(".qpsvm-*.tmp")
+    assert draft.stat().st_size > 0  # so the kill came in the middle of the file
 
 
 def edited(path, change):

@@ -42,6 +42,7 @@ def workbook(path, **sheets):
         CLEAN.replace("\n", ",\n,,,\n \n"),
         CLEAN.replace(",", " , ").replace("\n", "\xa0\n"),
         CLEAN.replace("\n", ",\x0c\n"),
+        "mass,to do,share,kind\n1.5,,0.125,a\n-1234.25,,0.07,b\n3,,1,a\n",
         f"```csv\n{CLEAN}```\n",
         'mass,share,kind\n"1.5" ,12.5%,a\n"−1,234.25",7 %,b\n３,100％,a\n',
         "mass;share;kind\n1,5;12,5%;a\n-1.234,25;7%;b\n3;100%;a\n",
