@@ -15,14 +15,17 @@ from qpsvm.problems import (
     Solution,
 )
 from qpsvm.problems.standard_dual import StandardDual
+from qpsvm.solvers.conjugate import solve_by_conjugate_gradients
 from qpsvm.solvers.coordinates import descend_coordinates, suits_coordinates
 from qpsvm.solvers.exact import is_exact, largest_block, make_exact, reached
 from qpsvm.solvers.judging import judged, refined
+from qpsvm.solvers.ladder import climb, rungs
 from qpsvm.solvers.newton import newton, suits_newton
 from qpsvm.solvers.options import Answer, SolverOptions
 from qpsvm.solvers.smo import Smo
 
 HAND_OVER = 3e-4  # the KKT violation at which SMO has all but found the support vectors
+CROWDED = 3500  # free variables, from which a crawling SMO loses to the ladder
 
 Report = Callable[[float], None]
 
@@ -46,6 +49,13 @@ def solve_standard_dual(
             direct = make_exact(problem, dual, dual.start, np.zeros(len(z)), replace(options, max_iter=-1))
             return replace(direct, solver="direct", iterations=1, solver_gap=direct.certificate.gap)
     cache = cache or KernelCache(problem.gram, options.cache_size)
+    if options.solver == "auto" and isinstance(problem.loss, LeastSquares) and options.max_iter < 0:
+        # SMO is faster if it gains its first two digits in a few sweeps.
+        trial = Smo(dual, cache, z, shrinking=options.shrinking, report=report)
+        if trial.run(1e-2, lambda n_free: 6 * len(dual.rows)) != "converged":
+            cache.clear()
+            return solve_by_conjugate_gradients(problem, dual, z, options, report)
+        z = trial.z
     return _solve_by_smo(problem, dual, z, options, cache, report)
 
 
@@ -67,6 +77,16 @@ def _solve_by_smo(
             return min(limit, 4 * len(z) + n_free * (n_free / 4 + len(z) / 20)) if n_free <= room else limit
 
         smo = Smo(dual, cache, z, single=True, shrinking=options.shrinking, report=report)
+        if options.max_iter < 0 and len(z) > CROWDED and rungs(problem) and _crawls(smo):
+            top = climb(
+                problem,
+                options,
+                lambda easy: solve_standard_dual(easy, options, None, cache, report),
+                report,
+            )
+            if top is not None:
+                gap = _running_gap(problem, smo)
+                return replace(top, solver="smo", iterations=smo.iterations, solver_gap=gap)
         smo.run(HAND_OVER, worth)
         z, iterations = smo.z, smo.iterations
         if smo.state.n_free <= room:
@@ -87,6 +107,12 @@ def _solve_by_smo(
         if ending != "converged" or tolerance < 1e-15:
             return solution
         tolerance /= 100
+
+
+def _crawls(smo: Smo) -> bool:
+    """Run SMO for a while, and say whether it is still far off, with many variables free."""
+    smo.run(HAND_OVER, lambda n_free: 10 * len(smo.z))
+    return smo.state.violation > smo.unit() and smo.state.n_free > CROWDED
 
 
 def _running_gap(problem: Problem, smo: Smo) -> float:

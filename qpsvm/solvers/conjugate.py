@@ -1,0 +1,123 @@
+"""Least squares on more rows than a direct solve has room for: preconditioned conjugate gradients.
+
+With no bounds, the standard dual is the linear system (K + diag(ridge)) z + λ = −linear. A large C
+makes it ill-conditioned through K's few large eigenvalues, and SMO then crawls. A low-rank factor
+K ≈ FᵀF holds those eigenvalues, and FᵀF plus a diagonal is easily inverted.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import lapack, solve_triangular
+
+from qpsvm.kernels.gram import EPS, tiles
+from qpsvm.problems import Problem, Solution
+from qpsvm.problems.standard_dual import StandardDual
+from qpsvm.runtime.cholesky import BAND, cholesky_in_place
+from qpsvm.runtime.threads import checkpoint
+from qpsvm.solvers.exact import EXACT, better, is_exact, largest_block
+from qpsvm.solvers.judging import judged
+from qpsvm.solvers.options import Answer, SolverOptions
+
+MOST_STEPS = 2000  # each is one pass over K
+PIVOTS = 128  # rows of the factor, added at a time
+
+
+def solve_by_conjugate_gradients(
+    problem: Problem,
+    dual: StandardDual,
+    z: np.ndarray,
+    options: SolverOptions,
+    report: Callable[[float], None],
+) -> Solution:
+    """From feasible z. Runs start afresh from the true gradient for as long as that helps."""
+    precondition = _preconditioner(dual, max_rank=min(len(z) // 3, largest_block(options) ** 2 // len(z)))
+    steps = 0
+    best = judged(problem, Answer(problem.signs * z), "conjugate", options.tol)
+    while steps < MOST_STEPS and not is_exact(problem, best, options.tol):
+        z, taken = _run(problem, dual, best, precondition, MOST_STEPS - steps, report)
+        steps, earlier = steps + taken, best.certificate
+        best = better(best, judged(problem, Answer(problem.signs * z), "conjugate", options.tol))
+        if not best.certificate.kkt_violation < earlier.kkt_violation / 10:
+            break
+    ending = (
+        "converged" if best.certificate.optimal else "stalled" if steps < MOST_STEPS else "out of iterations"
+    )
+    return replace(best, iterations=steps, ending=ending)
+
+
+def _run(
+    problem: Problem,
+    dual: StandardDual,
+    start: Solution,
+    precondition: Callable[[np.ndarray], np.ndarray],
+    max_steps: int,
+    report: Callable[[float], None],
+) -> tuple[np.ndarray, int]:
+    """Conjugate gradients down to rounding. Returns z and the steps taken."""
+    z, unit = problem.signs * start.alpha, problem.unit(0.0, 0.0) or 1.0
+    residual, direction, before = -dual.gradient(z, start.scores), np.zeros(len(z)), np.inf
+    for steps in range(max_steps):
+        checkpoint()
+        residual -= dual.n_groups * np.median(residual)  # the equality's level λ takes any constant
+        violation = float(np.abs(residual).max())
+        report(violation / unit)
+        downhill = precondition(residual)
+        slope = float(residual @ downhill)
+        if violation <= max(EXACT / 10 * unit, dual.gram.rounding(z).mean()) or not slope > 0:
+            return z, steps
+        direction, before = downhill + slope / before * direction, slope
+        change = dual.gram.apply(direction) + dual.ridge * direction
+        curvature = direction @ change
+        if not curvature > 0:  # K is indefinite, if only by rounding
+            return z, steps + 1
+        z += slope / curvature * direction
+        residual -= slope / curvature * change
+    return z, max_steps
+
+
+def _preconditioner(dual: StandardDual, max_rank: int) -> Callable[[np.ndarray], np.ndarray]:
+    """The function r → d that solves (FᵀF + D) d + λ = r and keeps the equality, with D a diagonal."""
+    F, missing = _low_rank_factor(dual, max_rank)
+    scale = (dual.ridge + missing + 1e4 * EPS * np.abs(dual.gram.diagonal)) ** -0.5
+    F *= scale
+    # Woodbury's identity: (I + FᵀF)⁻¹ = I − Fᵀ (I + FFᵀ)⁻¹ F, where I + FFᵀ = UᵀU is small.
+    U = np.eye(len(F))
+    for part in tiles(len(F), BAND):
+        checkpoint()
+        U[part, part.start :] += F[part] @ F[part.start :].T
+    if not len(F) or not cholesky_in_place(U):
+        F, U = np.zeros((1, len(scale))), np.eye(1)
+
+    def inverse(r: np.ndarray) -> np.ndarray:
+        return scale * (scale * r - lapack.dpotrs(U.T, F @ (scale * r), lower=True)[0] @ F)
+
+    level = inverse(np.ones(len(scale)))
+
+    def precondition(r: np.ndarray) -> np.ndarray:
+        d = inverse(r)
+        return d - level * (d.sum() / level.sum()) if dual.n_groups else d
+
+    return precondition
+
+
+def _low_rank_factor(dual: StandardDual, max_rank: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first rows F of a Cholesky factor of K, and the diagonal of K − FᵀF.
+
+    Pivots are drawn in proportion to what is missing from their diagonal, until the ridge outweighs that.
+    """
+    gram, n, rng = dual.gram, len(dual.gram), np.random.default_rng(0)
+    F, missing, rank = np.empty((max_rank, n)), np.abs(gram.diagonal), 0
+    while rank < max_rank and (need := missing / dual.ridge).mean() > 0.01:
+        checkpoint()
+        pivots = np.unique(rng.choice(n, min(PIVOTS, max_rank - rank), p=need / need.sum()))
+        rows = gram.block(pivots, np.arange(n))[:, :n] - F[:rank, pivots].T @ F[:rank]
+        noise = 1e3 * EPS * np.abs(gram.diagonal[pivots]).max()
+        corner, order, count, _ = lapack.dpstrf(rows[:, pivots], tol=noise)
+        if not rows[:, pivots].diagonal().max() > noise:
+            break
+        new = F[rank : rank + count]
+        new[:] = solve_triangular(corner[:count, :count], rows[order[:count] - 1], trans="T")
+        missing, rank = np.maximum(missing - np.einsum("ij,ij->j", new, new), 0), rank + count
+    return F[:rank], missing
