@@ -71,10 +71,12 @@ def make_exact(
         point = Point(z, weights)
         noise = gradient_noise(dual, point)
         lean: np.ndarray | float = 0.0
-        if _rounding_matters(problem, dual, z, scores, noise, options.tol):
+        if affordable := _affordable_lean(problem, dual, z, scores, noise, options.tol):
             # Aim just beyond the margin, or just inside the tube, but never past its middle.
             most = problem.epsilon / 2 if isinstance(problem, Regression) else math.inf
-            lean = problem.signs * np.minimum(4 * 2**idle * noise, most)
+            # Later rounds aim farther, unless the aim itself is what misses tol.
+            times = 4 * 2**idle if affordable > 4 or best is None else 2 / 2**idle
+            lean = problem.signs * np.minimum(times * noise, most)
         state = survey(dual, z, dual.gradient(z, scores) - lean)
         reach = math.inf if n <= WHOLE else 10 * state.violation + 10 * noise.max()
         chosen = state.working_set(max(256, state.n_free // 4), reach, largest_block(options))
@@ -152,17 +154,18 @@ def _vanishes(gram: LinearGram, point: Point) -> bool:
     return bool((np.abs(point.weights) <= gram.weight_rounding(point.z)).all())
 
 
-def _rounding_matters(
+def _affordable_lean(
     problem: Problem, dual: StandardDual, z: np.ndarray, scores: np.ndarray, noise: np.ndarray, tol: float
-) -> bool:
-    """Whether to stretch the model, so that rounding leaves no support vector short of its margin.
+) -> float:
+    """By how many times its noise `tol` lets every margin be exceeded, or 0 if there is no call to do so.
 
     A row that falls short by h adds (C − α) h to the gap, and one in excess only α h. With a large C
     the first can swamp `tol`. A squared loss is spared, and a ν model moves its margin instead.
     """
     if not isinstance(problem.loss, Hinge) or any(problem.totals):
-        return False
+        return 0.0
     free = dual.free(z).nonzero()[0]
     if_short, if_in_excess = problem.loss.cost[free] @ noise[free], np.abs(z[free]) @ noise[free]
     objective = abs(z @ (scores[dual.rows] / 2 + dual.linear))
-    return bool(max(0.01 * tol * objective, 4 * if_in_excess) < if_short < math.inf)
+    matters = max(0.01 * tol * objective, 4 * if_in_excess) < if_short < math.inf
+    return float(tol * objective / if_in_excess) if matters else 0.0

@@ -26,7 +26,9 @@ def rescued(problem: Problem, failed: Solution, options: SolverOptions, solve: S
     best = failed
     if isinstance(problem, NuRegression) and np.minimum(*failed.alpha.reshape(2, -1)).any():
         best = better(best, _without_tube(problem, options, solve))
-    if isinstance(problem.gram, LinearGram) and not isinstance(problem, HardMargin):
+    if isinstance(problem.gram, LinearGram) and isinstance(problem, HardMargin):
+        best = _through_soft_margins(problem, best, options, solve)
+    elif isinstance(problem.gram, LinearGram):
         dual = problem.standard_dual()
         if not best.certificate.optimal and failed.solver != "newton" and allows_newton(dual):
             best = better(best, solve_in_weights(problem, dual, dual.start, options, "newton"))
@@ -35,6 +37,24 @@ def rescued(problem: Problem, failed: Solution, options: SolverOptions, solve: S
     return (
         failed if best is failed else credited(best, failed, failed.refinement_steps + best.refinement_steps)
     )
+
+
+def _through_soft_margins(
+    problem: HardMargin, best: Solution, options: SolverOptions, solve: Solve
+) -> Solution:
+    """A soft margin whose multipliers stay below C is the hard margin, and has more ways to be solved."""
+    C = 1 / problem.gram.diagonal.max()
+    for _ in range(20):
+        C = max(10 * C, 4 * best.certificate.dual)  # the optimal multipliers sum to twice the optimum
+        if not C < 1e100:
+            break
+        costs = np.full(len(problem.y), C)
+        soft = solve(Classification(problem.gram, problem.y, costs, fit_intercept=problem.fit_intercept))
+        hard = certify(problem, soft.alpha, weights=soft.weights, tol=options.tol)
+        best = better(best, replace(hard, refinement_steps=soft.refinement_steps))
+        if best.certificate.optimal or soft.alpha.max() < C / 100:
+            break
+    return best
 
 
 def _without_tube(problem: NuRegression, options: SolverOptions, solve: Solve) -> Solution:
