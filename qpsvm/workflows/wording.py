@@ -14,11 +14,19 @@ _FLAGS = {
     "validation_size": "--validation-size",
     "positive": "--positive",
 }
-_PHRASES = {"pass groups='duplicates'": "give --group-duplicates", "NuSVC": "-s 1", "use SVC": "use -s 0"}
+_PHRASES = {
+    "pass groups='duplicates'": "give --group-duplicates",
+    "C=inf": "-c inf",
+    "(see this error's `witness`)": "(the witness)",
+    "NuSVC": "-s 1",
+    "use SVC": "use -s 0",
+    "set scheme": "set --scheme",
+    "Check `groups`": "Check --group",
+}
 # Quoted text comes first, so that a user's own names are passed over.
 _ARGUMENT = re.compile(
     r"(?<!\w)'[^']*'"
-    rf"|(?<![\w(/.-])(?P<phrase>{'|'.join(_PHRASES)})(?![\w(])"
+    rf"|(?<![\w(/.-])(?P<phrase>{'|'.join(map(re.escape, _PHRASES))})(?![\w(])"
     rf"|(?<![\w(/.-])(?P<name>{'|'.join(_FLAGS)})=(?:'(?P<text>[^']*)')?"
     r"|(?<![\w/.-])(?P<bare>test_size|validation_size)\b"
 )

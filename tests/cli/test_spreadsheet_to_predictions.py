@@ -119,6 +119,13 @@ def test_errors_name_flags_and_not_arguments(cli, sheet, flags, words):
     assert not re.search(r"\w=|test_size", error)
 
 
+def test_an_impossible_hard_margin_is_worded_for_the_shell(cli):
+    pd.DataFrame({"x": [1, 2, 3], "y": [0, 1, 0]}).to_csv("a.csv", index=False)
+    error = cli("train -t 0 -c inf a.csv", fails=True)
+    assert "-c inf asks" in error
+    assert "`witness`" not in error
+
+
 def test_rewording_spares_the_users_names():
     assert (
         in_flags("nu=0.9 fails on 'my nu=2' in runs/nu=3.csv") == "-n 0.9 fails on 'my nu=2' in runs/nu=3.csv"
