@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_regressor
 from sklearn.exceptions import ConvergenceWarning
 
 from qpsvm.estimators.base import BaseSVM
@@ -16,6 +17,7 @@ from qpsvm.estimators.training import Fit
 from qpsvm.kernels.rows import Rows
 
 TIE = 1e-8  # a decision value this near zero could have either sign, depending on the solver's route
+RANK_TIE = 1e-11  # the same for the order of two rows, whose errors largely cancel
 
 
 @dataclass(eq=False)
@@ -38,6 +40,34 @@ class Answers:
     def rows(self, place: int) -> slice:
         """The rows of `values` that belong to `splits[place]`."""
         return slice(None) if len(self.splits) == 1 else slice(place, place + 1)
+
+
+def rounding_decides(reader: Any, values: np.ndarray, ranked: np.ndarray | None = None) -> np.ndarray:
+    """For each row of `values[..., row, subproblem]`, whether another route could give another label.
+
+    Given the rows' true labels as `ranked`, a tie between rows of different classes counts too, as for AUC.
+    """
+    if is_regressor(reader):
+        return np.zeros(values.shape[:-1], bool)
+    if reader.fit_.model.scheme == "ovr":  # the highest value wins
+        tied = np.diff(np.sort(values)[..., -2:])[..., 0] < TIE
+    else:
+        tied = (np.abs(values) < TIE).any(axis=-1)
+    if ranked is not None:
+        order = values.argsort(axis=-2)
+        close = np.diff(np.take_along_axis(values, order, -2), axis=-2) < RANK_TIE
+        close &= ranked[order[..., 1:, :]] != ranked[order[..., :-1, :]]
+        tied |= close.any(axis=(-2, -1))[..., None]
+    return tied
+
+
+def merge_equal(values: np.ndarray, rounding: float) -> None:
+    """Give a candidate the very values of the one before, where only `rounding` tells them apart.
+
+    Once no row is on its bound, a larger C gives the same model. A search must see a tie, and take the first.
+    """
+    differs = np.r_[True, ~(np.abs(np.diff(values, axis=0)).max(axis=(1, 2)) <= rounding)]
+    values[:] = values[np.flatnonzero(differs)[differs.cumsum() - 1]]
 
 
 class _Echo(Model):

@@ -60,7 +60,7 @@ def fit_splits(
                 bar.update(len(answers.splits))
 
         pairs = [(split.train, split.test) for split in splits]
-        take_shortcuts(estimator, [{}], data.X, data.y, pairs, {}, receive=receive, n_jobs=n_jobs)
+        take_shortcuts(estimator, [{}], data.X, data.y, pairs, {}, receive=receive, ranks=True, n_jobs=n_jobs)
         if remaining := {place: split for place, split in enumerate(splits) if place not in outcomes}:
             jobs = (
                 partial(_attempt, estimator, data, split, single or split.part == "training")
@@ -127,12 +127,12 @@ def _fit_and_predict(model: Any, data: Data, split: Split, keep_grid: bool) -> O
         raise ValueError("The model predicted NaN or infinity.")
     if data.classes is not None and not np.isin(predicted, data.classes).all():
         raise ValueError("The model predicted a label that is not in y.")
-    proofs = list(nesting.certificates(model))
+    proof = nesting.worst_certificate(model)
     return Outcome(
         predicted,
         None if data.classes is None else _decision_values(model, data, X_test, y_train),
-        gap=float(np.max([proof.gap for proof in proofs])) if proofs else None,
-        optimal=all(proof.optimal for proof in proofs) if proofs else None,
+        gap=proof.gap if proof else None,
+        optimal=proof.optimal if proof else None,
         tuning=nesting.read_tuning(model, keep_grid),
     )
 

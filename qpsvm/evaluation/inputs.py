@@ -12,6 +12,8 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags, indexable
 
+from qpsvm.evaluation.splits import row_count
+
 
 @dataclass(frozen=True)
 class Data:
@@ -87,7 +89,7 @@ def check_data(models: Mapping[str, Any], X: Any, y: Any, groups: Any, positive:
             "Evaluate each kind in a call of its own."
         )
     (X,) = indexable(X)
-    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    n_rows = row_count(X)
     if n_rows < 2:
         raise ValueError(f"X has {n_rows} row(s), but one row to fit and one to test are the least possible.")
     y = _column("y", y, n_rows)

@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from qpsvm.evaluation import splitters
+from qpsvm.problems import Certificate
 
 
 @dataclass(frozen=True)
@@ -116,8 +117,13 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
-def certificates(model: Any) -> Iterator[Any]:
-    """Yield the certificates of a fitted model, or of the models in a pipeline, search or ensemble."""
+def worst_certificate(model: Any) -> Certificate | None:
+    """Return one certificate for a fitted model, or for the models in a pipeline, search or ensemble."""
+    found = list(_certificates(model))
+    return Certificate.worst_of(found) if found else None
+
+
+def _certificates(model: Any) -> Iterator[Certificate]:
     if hasattr(model, "certificate_"):
         yield model.certificate_
         return
@@ -128,4 +134,4 @@ def certificates(model: Any) -> Iterator[Any]:
         if (part := getattr(model, name, None)) is not None:
             parts.append(part)
     for part in parts:
-        yield from certificates(part)
+        yield from _certificates(part)

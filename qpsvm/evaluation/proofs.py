@@ -1,7 +1,8 @@
 """The certificate's test for a whole family of solutions, with one matrix product for all of them.
 
 Like `qpsvm.certificate`, it trusts nothing but K and the multipliers. It makes none of that module's
-allowances for hard cases: what fails here is fitted again, and judged there.
+allowances for hard cases: what fails here is fitted again, and judged there. It also asks for more than
+optimality: the KKT conditions must hold as exactly as a single fit would make them.
 """
 
 import math
@@ -13,8 +14,9 @@ from qpsvm.certificate import KKT_TOLERANCE
 from qpsvm.kernels.gram import EPS
 from qpsvm.problems.family import Family
 from qpsvm.runtime.compiler import compiled, inner
+from qpsvm.solvers.exact import EXACT
 
-LARGEST_VIOLATION = KKT_TOLERANCE / 100
+LARGEST_VIOLATION = KKT_TOLERANCE / 100  # relative to the targets' spread, whatever rounding excuses
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,8 @@ def prove(family: Family, z: np.ndarray, tol: float) -> Proofs:
     used = np.flatnonzero(coef.any(axis=0))
     scores = coef @ K if 2 * len(used) > len(K) else coef[:, used] @ K[used]
     intercept, gap, lengths = np.empty(len(z)), np.empty(len(z)), np.sqrt(np.abs(K.diagonal()))
-    _judge(family.arrays, family.fit_intercept, lengths, z, coef, scores, tol, intercept, gap)
+    most_noise = 10 * EXACT if family.is_linear else math.inf
+    _judge(family.arrays, family.fit_intercept, lengths, z, coef, scores, tol, most_noise, intercept, gap)
     return Proofs(z, coef, scores, intercept + family.offset, gap)
 
 
@@ -62,6 +65,7 @@ def _judge(
     coef: np.ndarray,
     scores: np.ndarray,
     tol: float,
+    most_noise: float,
     intercept: np.ndarray,
     gaps: np.ndarray,
 ) -> None:
@@ -70,15 +74,17 @@ def _judge(
     lower, upper, missing, length = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
     for p in range(len(Z)):
         z, ridge, wanted = Z[p], ridges[costs[p]], wanteds[targets[p]]
-        norm2 = spread = size = total = unit = 0.0
+        norm2 = square = size = total = 0.0
+        least, most, support = np.inf, -np.inf, 0
         for k in range(len(lengths)):
             norm2 += coef[p, k] * scores[p, k]
-            spread += (coef[p, k] * lengths[k]) ** 2
+            square += (coef[p, k] * lengths[k]) ** 2
         for j in range(m):
             row, present = np.uint64(rows[j]), rows[j] != absent[p]
             lower[j], upper[j] = (lowers[costs[p], j], uppers[costs[p], j]) if present else (0.0, 0.0)
             missing[j], length[j] = wanted[j] - scores[p, row], lengths[row]
-            size, total, unit = size + abs(z[j]), total + z[j], max(unit, abs(wanted[j]))
+            size, total, support = size + abs(z[j]), total + z[j], support + (z[j] != 0)
+            least, most = min(least, wanted[j]), max(most, wanted[j])
 
         # Constraint j is just met if b is its kink. b must be above the kinks of every z that could rise,
         # and below those of every z that could fall. A z within rounding of a bound does not pin b down.
@@ -95,22 +101,25 @@ def _judge(
         b, excess = ((loose_low + loose_high) / 2, abs(total)) if fit_intercept else (0.0, 0.0)
 
         # `hidden` is what the gap would gain if each f were off by its rounding error, the costly way.
-        primal, dual, hidden, spread = norm2 / 2, -norm2 / 2, 0.0, math.sqrt(spread)
+        primal, dual, hidden, loudest = norm2 / 2, -norm2 / 2, 0.0, 0.0
         for j in range(m):
-            miss, noise = missing[j] - b, EPS * (spread * length[j] + abs(wanted[j]) + 2 * abs(b))
+            miss, noise = missing[j] - b, EPS * (math.sqrt(square) * length[j] + abs(wanted[j]) + 2 * abs(b))
             loss = _loss(miss, lower[j], upper[j], ridge[j])
-            primal += loss
+            primal, loudest = primal + loss, max(loudest, noise)
             dual += z[j] * (wanted[j] - ridge[j] * z[j] / 2)
             above = _loss(miss + noise, lower[j], upper[j], ridge[j]) - z[j] * noise
             below = _loss(miss - noise, lower[j], upper[j], ridge[j]) + z[j] * noise
             hidden += (max(above, below) - loss) / 2
         scale = max(abs(primal), abs(dual), 1e-300)
         gap = (abs(primal - dual) + excess * abs(b)) / scale
+        violation, spread = max(low - b, b - high), (most - least) / 2
         optimal = (
             not outside
             and excess <= 64 * EPS * size
             and gap <= tol
             and hidden / scale <= max(10 * tol, 1e-8)
-            and max(low - b, b - high) <= LARGEST_VIOLATION * min(1.0, unit)
+            and violation <= max(EXACT * spread, 8 * math.sqrt(1 + support) * loudest)
+            and violation <= min(LARGEST_VIOLATION * spread, KKT_TOLERANCE)
+            and loudest <= most_noise * spread
         )
         intercept[p], gaps[p] = b, gap if optimal else np.nan

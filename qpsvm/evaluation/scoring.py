@@ -21,7 +21,9 @@ def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def _r2(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray | None:
     variance = _mean((y - _mean(y, weights)) ** 2, weights)
-    return 1 - _mean((y - predicted) ** 2, weights) / variance if variance > 0 else None
+    if not (variance > 0 and np.ptp(y[weights > 0])):  # rounding can give equal targets a variance
+        return None
+    return 1 - _mean((y - predicted) ** 2, weights) / variance
 
 
 def _auc(y: np.ndarray, decision: np.ndarray, weights: np.ndarray) -> np.ndarray | None:
@@ -63,6 +65,13 @@ class Scoring:
         return all(
             each is None or isinstance(each, str) or type(each) is type(get_scorer("r2"))
             for each in self.given.values()
+        )
+
+    @property
+    def ranks(self) -> bool:
+        """Whether any scorer reads decision values in place of predictions."""
+        return any(
+            getattr(each, "_response_method", "predict") != "predict" for each in self.scorers.values()
         )
 
     def takes_weights(self, name: str) -> bool:

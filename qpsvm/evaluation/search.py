@@ -124,6 +124,7 @@ class GridSearchCV(model_selection.GridSearchCV):
                     finish=judge,
                     receive=receive,
                     with_train=self.return_train_score,
+                    ranks=judge.scoring.ranks,
                     n_jobs=self.n_jobs,
                 )
             if remaining := np.argwhere(~trials.made).tolist():
@@ -187,10 +188,8 @@ def _results(candidates: list[dict[str, Any]], trials: Trials) -> dict[str, Any]
     results: dict[str, Any] = {}
 
     def summarise(name: str) -> np.ndarray:
-        results[f"mean_{name}"], results[f"std_{name}"] = (
-            trials.columns[name].mean(1),
-            trials.columns[name].std(1),
-        )
+        column = trials.columns[name]
+        results[f"mean_{name}"], results[f"std_{name}"] = column.mean(1), column.std(1)
         return results[f"mean_{name}"]
 
     summarise("fit_time")
@@ -217,10 +216,8 @@ def _parameter_column(name: str, candidates: list[dict[str, Any]]) -> np.ma.Mask
     places = [place for place, candidate in enumerate(candidates) if name in candidate]
     values = [candidates[place][name] for place in places]
     numeric = all(isinstance(value, int | float | np.number | np.bool_) for value in values)
-    data, mask = (
-        np.empty(len(candidates), np.array(values).dtype if numeric else object),
-        np.ones(len(candidates), bool),
-    )
+    data = np.empty(len(candidates), np.array(values).dtype if numeric else object)
+    mask = np.ones(len(candidates), bool)
     for place, value in zip(places, values, strict=True):
         data[place], mask[place] = value, False
     return np.ma.MaskedArray(data, mask)

@@ -135,4 +135,4 @@ def _is_ordinary(value: Any, zero: bool) -> bool:
 
 
 def _identity(value: Any) -> Any:
-    return (type(value), value) if isinstance(value, str | float | int) else id(value)
+    return (type(value), value) if isinstance(value, str | float | int | np.number) else id(value)

@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -19,7 +20,7 @@ from sklearn.base import clone, is_regressor
 from sklearn.utils import check_array
 
 from qpsvm.estimators.plan import Plan
-from qpsvm.evaluation.answers import TIE, Answers, make_reader
+from qpsvm.evaluation.answers import Answers, make_reader, merge_equal, rounding_decides
 from qpsvm.evaluation.families import leave_out, solve_subproblem
 from qpsvm.evaluation.jobs import Memo, local_threads, run_jobs
 from qpsvm.evaluation.matrices import Matrices
@@ -31,6 +32,7 @@ from qpsvm.kernels.gram import PrecomputedGram
 from qpsvm.kernels.rows import Rows, as_rows
 from qpsvm.problems.family import has_family
 from qpsvm.runtime.scratch import release_scratch
+from qpsvm.solvers.exact import EXACT
 
 FAMILY_SIZE = 2**19  # members times rows, at most
 SPLITS_PER_JOB = 16  # where there are many. Each starts from the solution of the one before.
@@ -67,10 +69,12 @@ def take_shortcuts(
     receive: Callable[[list[int], Any], None],
     finish: Callable[[Answers], Any] = copy.copy,
     with_train: bool = False,
+    ranks: bool = False,
     n_jobs: int | None = None,
 ) -> None:
     """Fit what can be fitted quickly. `finish` digests answers in the worker, and `receive` is given
     the places of their candidates and its result. `params` are the arguments of the estimator's `fit`.
+    `ranks` says that the order of the decision values will be scored.
     """
     n = row_count(X)
     setups = [
@@ -92,7 +96,7 @@ def take_shortcuts(
     else:  # a large fit needs the whole cache, and can keep all threads busy itself
         at_once = 1
     many = len(setups) > 1 or not (setups[0].head or _keeps_kernel(setups[0]))
-    work = Workspace(X, y, splits, params, with_train, finish, at_once, many)
+    work = Workspace(X, y, splits, params, with_train, ranks, finish, at_once, many)
 
     remaining = {setup: np.arange(len(splits)) for setup in setups}
 
@@ -128,24 +132,26 @@ def _checked(X: Any) -> Rows:
     return check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32])
 
 
+@dataclass(eq=False)
 class Workspace:
     """The data, and whatever has been computed from it that another job could use."""
 
-    def __init__(
-        self,
-        X: Any,
-        y: Any,
-        splits: Sequence[Pair],
-        params: dict[str, Any],
-        with_train: bool,
-        finish: Callable[[Answers], Any],
-        at_once: int,
-        many: bool,
-    ) -> None:
-        self.X, self.y, self.splits, self.params, self.n = X, y, splits, params, row_count(X)
-        self.with_train, self.finish, self.at_once, self.many = with_train, finish, at_once, many
-        self.left_out = None if with_train or len(splits) < 3 else rows_left_out(splits, self.n)
-        self._whole, self._folds = Memo(1), Memo(at_once)
+    X: Any
+    y: Any
+    splits: Sequence[Pair]
+    params: dict[str, Any]
+    with_train: bool
+    ranks: bool
+    finish: Callable[[Answers], Any]
+    at_once: int  # jobs
+    many: bool  # kernels on the same rows
+
+    def __post_init__(self) -> None:
+        self.n = row_count(self.X)
+        self.left_out = (
+            None if self.with_train or len(self.splits) < 3 else rows_left_out(self.splits, self.n)
+        )
+        self._whole, self._folds = Memo(1), Memo(self.at_once)
 
     def fit(self, job: Job) -> list[tuple[np.ndarray, Any]]:
         """The splits that were answered, with what `finish` made of the answers."""
@@ -165,9 +171,12 @@ class Workspace:
     def _matrices(self) -> Matrices:
         return self._whole.get(0, lambda: Matrices(_checked(self.X), self.at_once, self.many))
 
-    def _fold(self, setup: Setup, split: int) -> Fold:
+    def _wanted(self, split: int) -> np.ndarray:
         train, test = self.splits[split]
-        wanted = np.concatenate([test, train]) if self.with_train else test
+        return np.concatenate([test, train]) if self.with_train else test
+
+    def _fold(self, setup: Setup, split: int) -> Fold:
+        train, wanted = self.splits[split][0], self._wanted(split)
         if setup.head is None:
             return Fold(self._matrices(), train, wanted)
 
@@ -217,6 +226,8 @@ class Workspace:
             np.array([split]), make_reader(setup.svm, plan), values, gaps, {}, list(fold.warnings)
         )
 
+        labels = np.ravel(take(self.y, self._wanted(split))) if self.ranks and self.y is not None else None
+        tied = partial(rounding_decides, answers.reader, ranked=labels)
         swept = gram is not None and has_family(plan.problem(0))
         if gram is not None and swept:
             gaps.fill(0)
@@ -226,12 +237,15 @@ class Workspace:
                 starts.keep(part.name, rows[part.rows], solved.family.signs * solved.proofs.z[0])
                 values[..., index] = solved.values(gram.X, fold.wanted)
                 gaps[:, 0] = np.maximum(gaps[:, 0], solved.proofs.gap)
-            if not is_regressor(setup.svm):
-                gaps[(np.abs(values) < TIE).any(axis=(1, 2))] = np.nan
+            gaps[tied(values).any(axis=1)] = np.nan
         if np.isnan(gaps).any():
             X = features(setup.svm, fold.matrices.X, fold.wanted, fold.train)
             warm = not swept and (gram is not None or plan.kernel.positive_semidefinite)
-            train_each(setup, plan, as_rows(X), answers, starts if warm else None, rows, gram, fold.train)
+            train_each(
+                setup, plan, as_rows(X), answers, starts if warm else None, rows, gram, fold.train, tied
+            )
+        if count > 1 and is_regressor(setup.svm):  # labels are equal without help
+            merge_equal(values, EXACT * np.ptp(plan.subproblems[0].y))
         return answers
 
     def _leave_out(self, setup: Setup) -> Answers | None:
@@ -251,18 +265,10 @@ class Workspace:
             leave_out(solve_subproblem(setup, plan, index, K, rows), K, self.left_out, tol)
             for index in range(len(plan.subproblems))
         ]
-        values, gaps = (
-            np.stack([values for values, _ in results], axis=-1),
-            np.max([g for _, g in results], axis=0),
-        )
-        good = ~np.isnan(gaps).any(axis=0)
-        if not is_regressor(setup.svm):
-            good &= (np.abs(values) >= TIE).all(axis=(0, 2))
-        return (
-            Answers(np.flatnonzero(good), make_reader(setup.svm, plan), values[:, good], gaps[:, good])
-            if good.any()
-            else None
-        )
+        values = np.stack([values for values, _ in results], axis=-1)
+        gaps, reader = np.max([gaps for _, gaps in results], axis=0), make_reader(setup.svm, plan)
+        good = ~(np.isnan(gaps) | rounding_decides(reader, values)).any(axis=0)
+        return Answers(np.flatnonzero(good), reader, values[:, good], gaps[:, good]) if good.any() else None
 
 
 def _keeps_kernel(setup: Setup) -> bool:

@@ -17,7 +17,7 @@ from sklearn.model_selection import (
     StratifiedShuffleSplit,
 )
 
-Pair = tuple[np.ndarray, np.ndarray]
+from qpsvm.evaluation.splits import Pair
 
 
 def strata(y: np.ndarray, least: int = 10) -> np.ndarray:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from qpsvm.evaluation.answers import Answers
-from qpsvm.evaluation.nesting import certificates
+from qpsvm.evaluation.nesting import worst_certificate
 from qpsvm.evaluation.scoring import Scoring
 from qpsvm.evaluation.setups import configured
 from qpsvm.evaluation.shortcuts import USER_CODE
@@ -146,9 +146,9 @@ class Judge:
             trials.errors.append(f"{type(error).__name__}: {error}")
         fitted = perf_counter()
         if not trials.errors:
-            if proofs := list(certificates(model)):
-                trials.gaps.fill(max(proof.gap for proof in proofs))
-                trials.optimal.fill(all(proof.optimal for proof in proofs))
+            if proof := worst_certificate(model):
+                trials.gaps.fill(proof.gap)
+                trials.optimal.fill(proof.optimal)
             for side, rows in self._sides(split).items():
                 X_side, y_side = features(model, X, rows, train), take(self.y, rows)
                 for name, scorer in self.scoring.scorers.items():

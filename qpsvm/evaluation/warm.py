@@ -1,14 +1,14 @@
 """Candidates fitted one at a time by the ordinary solver, each starting from the solution before."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from sklearn.base import is_regressor
 
 from qpsvm.estimators.plan import Plan
 from qpsvm.estimators.training import Fit, train
-from qpsvm.evaluation.answers import TIE, Answers
+from qpsvm.evaluation.answers import Answers
 from qpsvm.evaluation.setups import Setup
 from qpsvm.kernels.gram import PrecomputedGram
 from qpsvm.kernels.rows import Rows
@@ -66,12 +66,14 @@ def train_each(
     rows: np.ndarray,
     gram: PrecomputedGram | None,
     places: np.ndarray,
+    tied: Callable[[np.ndarray], np.ndarray],
 ) -> None:
     """Fill in the missing answers for the rows X. Without `starts`, every fit is made from nothing.
 
-    The plan is on `rows` of the data, which are `places` in `gram`.
+    The plan is on `rows` of the data, which are `places` in `gram`. A fit is also made from nothing if
+    any of its values are `tied`.
     """
-    options, has_ties = setup.svm.solver_options(), not is_regressor(setup.svm)
+    options = setup.svm.solver_options()
     plan, shared = copy.copy(plan), copy.copy(plan)
     if starts and gram is not None and plan.shared_gram is not None and not plan.shared_gram.cheap:
         shared.shared_gram = gram.subset(places[plan.subproblems[0].rows])
@@ -86,7 +88,7 @@ def train_each(
                     shared, options, previous=previous and grown(previous, setting.get("C", 1) / last_C)
                 )
                 values = fit.model.decision_values(X)
-            if fit is None or not fit.certificate.optimal or (has_ties and (np.abs(values) < TIE).any()):
+            if fit is None or not fit.certificate.optimal or tied(values).any():
                 fit = train(plan, options)
                 values = fit.model.decision_values(X)
         except ValueError:

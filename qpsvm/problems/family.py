@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from qpsvm.kernels.linear_gram import LinearGram
 from qpsvm.problems.base import Problem
 from qpsvm.problems.classification import Classification
 from qpsvm.problems.regression import LeastSquaresRegression, Regression
@@ -28,6 +29,7 @@ class Family:
     rows: np.ndarray
     signs: np.ndarray
     fit_intercept: bool
+    is_linear: bool  # then a single fit keeps w itself, which is more exact than a sum over K
     offset: float  # the constant that was taken out of y
     lower: np.ndarray
     upper: np.ndarray
@@ -54,6 +56,7 @@ class Family:
             rows=rows[first.rows].astype(np.int64),
             signs=signs,
             fit_intercept=bool(first.totals),
+            is_linear=isinstance(first.gram, LinearGram),
             offset=float(signs[0] * (at_zero[0] - first.targets[0])),
             lower=np.minimum(*ends),
             upper=np.maximum(*ends),

@@ -18,6 +18,7 @@ from qpsvm.runtime.compiler import compiled, inner
 from qpsvm.runtime.scratch import scratch
 from qpsvm.runtime.threads import checkpoint
 from qpsvm.solvers.active_set import FACTOR_FULL, descend, fill_free_block
+from qpsvm.solvers.exact import EXACT
 from qpsvm.solvers.pairs import run_pairs
 
 # Work is counted in rough nanoseconds. A problem that needs more than its share is left unfinished.
@@ -197,12 +198,13 @@ def _settle(
     """Bring feasible z, and scores = K @ z, to the optimum, in rounds on working sets. Returns the work."""
     m, work, capacity = len(z), 0.0, int(math.sqrt(len(block) + 0.5))
     g, unrest, chosen, columns = np.empty(m), np.empty(m), np.empty(m, np.int64), np.empty(m, np.uint32)
-    part = np.empty((5, m))
-    unit = longest = size = 0.0
+    part = np.zeros((5, m))  # the working set's z, g, bounds, and a ridge of zero: Q holds the real one
+    least, most, longest, size = np.inf, -np.inf, 0.0, 0.0
     for j in range(m):
-        unit, longest = max(unit, abs(linear[j])), max(longest, K[rows[j], rows[j]])
+        least, most, longest = min(least, linear[j]), max(most, linear[j]), max(longest, K[rows[j], rows[j]])
+    unit = max(most, -least)
     # Until the solution is `close`, working sets are guesses, and not worth solving precisely.
-    aim, close, exact_rounds = 1e-11 * unit, False, 0
+    aim, close, exact_rounds = EXACT / 10 * (most - least) / 2, False, 0
     for _ in range(ROUNDS):
         objective = size = square = 0.0
         for j in range(m):
@@ -211,6 +213,7 @@ def _settle(
             size, square = size + abs(z[j]), square + z[j] * z[j] * K[rows[j], rows[j]]
         # A row that falls short by h adds (C − α) h to the gap, and one in excess only α h. So the
         # model leans beyond its margin by `aim`, which is small enough for the gap whatever C is.
+        # It is measured by the targets' spread: without an intercept, their size can be far greater.
         while close and aim * size > 0.2 * tol * abs(objective) and aim > EPS * unit:
             aim /= 4
         lean, goal = min(aim, most_lean), max(aim / 2, 2 * EPS * (math.sqrt(square * longest) + unit))
@@ -236,18 +239,12 @@ def _settle(
             unrest[j] = np.inf if rises & falls else -g[j] if rises else g[j] if falls else -np.inf
             violators += 0 < unrest[j] < np.inf
         wanted = min(capacity, free + violators + 32)
-        least = _threshold(unrest, wanted, violation)
+        cut = _threshold(unrest, wanted, violation)
         n = 0
         for j in range(m):
-            if unrest[j] >= least and n < capacity:
+            if unrest[j] >= cut and n < capacity:
                 chosen[n], columns[n] = j, rows[j]
-                part[0, n], part[1, n], part[2, n], part[3, n], part[4, n] = (
-                    z[j],
-                    g[j],
-                    lower[j],
-                    upper[j],
-                    0.0,
-                )
+                part[0, n], part[1, n], part[2, n], part[3, n] = z[j], g[j], lower[j], upper[j]
                 n += 1
         x, gradient, below, above = part[0, :n], part[1, :n], part[2, :n], part[3, :n]
         Q = block[: n * n].reshape(n, n)

@@ -232,3 +232,49 @@ def test_evaluate_takes_them(scheme, options, monkeypatch):
     report = qpsvm.evaluate({"model": SVC(gamma=0.3)}, X, y, scheme=scheme, **options)
     pd.testing.assert_frame_equal(report.predictions, expected.predictions, atol=1e-7)
     assert report.fits.optimal.all()
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+@pytest.mark.parametrize("cv", [FOLDS, LeaveOneOut()], ids=["folds", "loo"])
+def test_targets_far_from_zero_without_an_intercept(kernel, cv):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(30, 2)), 10 + 1e-3 * rng.normal(size=30)
+    model = SVR(kernel=kernel, gamma=0.01, epsilon=1e-4, fit_intercept=False)
+    found, expected = (run.cross_val_predict(model, X, y, cv=cv) for run in (qpsvm, model_selection))
+    assert_allclose(found, expected, rtol=0, atol=1e-8 * y.std())
+
+
+def test_a_linear_model_with_a_large_c_keeps_its_digits():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(60, 1)), 100 + rng.normal(size=60)
+    model = LinearSVR(C=1e4, loss="squared_epsilon_insensitive", fit_intercept=False)
+    found, expected = (run.cross_val_predict(model, X, y) for run in (qpsvm, model_selection))
+    assert_allclose(found, expected, rtol=0, atol=1e-10)
+
+
+def scores_of_both(model, grid, X, y, **options):
+    searches = (run.GridSearchCV(model, grid, **options).fit(X, y) for run in (qpsvm, model_selection))
+    return [search.cv_results_["mean_test_score"] for search in searches]
+
+
+def test_a_class_or_an_order_that_rounding_decides_is_that_of_a_plain_fit():
+    X, grid = np.random.default_rng(0).normal(size=(45, 4)), {"C": [0.7, 7.3, 50], "gamma": [30, 1000]}
+    # Far from all training rows, each class against the rest has the same f, but for rounding.
+    model, y = SVC(C=7.3, gamma=1000, multi_class="ovr"), np.arange(45) % 3
+    assert_array_equal(qpsvm.cross_val_predict(model, X, y), model_selection.cross_val_predict(model, X, y))
+    assert_allclose(*scores_of_both(SVC(), grid, X, y == 0, scoring="roc_auc"), rtol=1e-14)
+
+
+@pytest.mark.parametrize("model", [SVR(gamma=1), NuSVR(gamma=1, nu=1)], ids=str)
+def test_values_of_c_that_give_the_same_model_tie(model):
+    X, y = problem(model)
+    search = qpsvm.GridSearchCV(model, {"C": [1e5, 1e3, 3e3, 1e4]}).fit(X[1:], y[1:])
+    assert search.cv_results_["rank_test_score"].tolist() == [1, 1, 1, 1]
+
+
+@pytest.mark.filterwarnings("ignore:.*(not well-defined|non-finite)")
+def test_r2_of_one_weighted_row_is_undefined():
+    search = qpsvm.GridSearchCV(SVR(), {"C": [1]}, cv=[(np.arange(1, 24), [0])])
+    X, y = problem(SVR())
+    y[0] = 0.1  # 3 × 0.1 / 3 is not 0.1
+    assert np.isnan(search.fit(X, y, sample_weight=np.full(24, 3.0)).best_score_)
