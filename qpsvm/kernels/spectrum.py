@@ -26,19 +26,20 @@ def examine(n: int, matrix: Callable[[], np.ndarray], eps: float) -> Spectrum:
     """Test that K = matrix() is symmetric and positive semidefinite, to within 8 eps in each entry."""
     if n > LARGEST_TESTED:
         return Spectrum("unknown")
-    K = matrix()
+    scaled = matrix()
     # Long rows are scaled down, lest their rounding excuse the others. That changes no eigenvalue's sign.
-    diagonal = np.abs(K.diagonal())
+    diagonal = np.abs(scaled.diagonal())
     typical = float(np.median(diagonal[diagonal > 0])) if diagonal.any() else 1.0
     shrink = np.maximum(diagonal, typical) ** -0.5
-    scaled = K * shrink
+    scaled *= shrink
     scaled *= shrink[:, None]
     # The first term is what the entries' errors can do to an eigenvalue. The second is the test's own.
     allowance = n * (8 * eps * bool(diagonal.any()) + np.finfo(np.float64).eps * np.linalg.norm(scaled))
-    for start in range(0, n, 256):
-        asymmetry = np.abs(scaled[start : start + 256] - scaled[:, start : start + 256].T)
+    for start in range(0, n, 64):
+        asymmetry = np.abs(scaled[start : start + 64, start:] - scaled[start:, start : start + 64].T)
         if asymmetry.max() > max(allowance, 64 * eps):
-            i, j = np.add(np.unravel_index(asymmetry.argmax(), asymmetry.shape), (start, 0))
+            i, j = np.add(np.unravel_index(asymmetry.argmax(), asymmetry.shape), start)
+            K = matrix()
             raise ValueError(
                 f"The kernel matrix is not symmetric: it holds {K[i, j]!s} for one pair of rows and "
                 f"{K[j, i]!s} for the same pair reversed. Compute it between the training rows and "
@@ -48,7 +49,7 @@ def examine(n: int, matrix: Callable[[], np.ndarray], eps: float) -> Spectrum:
     scaled.flat[:: n + 1] += allowance
     if not allowance or cholesky_in_place(scaled):
         return Spectrum("tested")
-    return Spectrum("indefinite", min(_smallest_eigenvalue(K), -float(allowance) * typical))
+    return Spectrum("indefinite", min(_smallest_eigenvalue(matrix()), -float(allowance) * typical))
 
 
 def _smallest_eigenvalue(K: np.ndarray) -> float:
