@@ -1,7 +1,8 @@
 """The model that `qpsvm evaluate` scores: a scaler, then a search whose grid follows the data's units."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -9,8 +10,8 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
-import qpsvm
 from qpsvm.estimators.plan import scale_gamma
+from qpsvm.evaluation.search import GridSearchCV
 from qpsvm.io import Dataset
 from qpsvm.io.text import DataError, quoted
 from qpsvm.kernels.rows import as_rows
@@ -29,6 +30,18 @@ class Tuning:
     criterion: str | None = None
     inner_folds: int | None = None
     values: dict[str, list[float]] = field(default_factory=dict)  # in place of the default grid's
+
+
+class LocalGridSearch(GridSearchCV):
+    """A search that makes its grid from the rows it is fitted on, so that test rows cannot shape it."""
+
+    def __init__(self, estimator: Any, make_grid: Callable[..., Any], *, scoring: Any, cv: Any) -> None:
+        super().__init__(estimator, {}, scoring=scoring, cv=cv)
+        self.make_grid = make_grid
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        self.param_grid = self.make_grid(X, np.asarray(y))
+        return super().fit(X, y, **params)
 
 
 def task_of(data: Dataset) -> tuple[str, str]:
@@ -101,10 +114,15 @@ def tuned_model(
     grid = default_grid(scaled, y, settings) | tuning.values
     check_point_count(grid.values())
     svm.set_params(**{name: values[0] for name, values in grid.items()})
-    if searched := {name: values for name, values in grid.items() if len(values) > 1}:
+    if searched := [name for name, values in grid.items() if len(values) > 1]:
+
+        def make_grid(X: Any, y: np.ndarray) -> dict[str, list[float]]:
+            local = default_grid(X, y, settings) | tuning.values
+            return {name: local[name] for name in searched}
+
         # A training set may have as few as half of the rows, and each fold needs one of them.
         most = (len(y) if settings.is_regression else np.unique(y, return_counts=True)[1].min()) // 2
         splitter = KFold if settings.is_regression else StratifiedKFold
         folds = splitter(tuning.inner_folds or int(np.clip(most, 2, 5)), shuffle=True, random_state=seed)
-        svm = qpsvm.GridSearchCV(svm, searched, scoring=criteria[criterion], cv=folds)
+        svm = LocalGridSearch(svm, make_grid, scoring=criteria[criterion], cv=folds)
     return Pipeline([("svm", svm)] if scaler == "passthrough" else [("scale", scaler), ("svm", svm)])
