@@ -55,7 +55,16 @@ def _validated(estimator: Any, X: Any, *y: Any, **settings: Any) -> Any:
         raise ValueError(
             "X has masked entries, and an SVM needs every value. Drop those rows, or fill the values in."
         )
-    return validate_data(estimator, X, *y, **settings, **_FORMAT)
+    try:
+        return validate_data(estimator, X, *y, **settings, **_FORMAT)
+    except ValueError as error:
+        if "could not convert string" not in str(error):
+            raise
+        text = X.select_dtypes(exclude=["number", "bool"]).columns.tolist() if hasattr(X, "iloc") else []
+        raise ValueError(
+            f"An SVM needs numbers, but {error}{f' (the columns {text} hold text)' if text else ''}. Convert "
+            "or drop the text; qpsvm.io.read_data reads percentages and categories from a file."
+        ) from None
 
 
 def prediction_rows(estimator: Any, X: Any) -> Rows:

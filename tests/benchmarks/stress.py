@@ -21,6 +21,7 @@ MODELS = ["SVC", "SVC", "NuSVC", "LSSVC", "LinearSVC", "SVR", "NuSVR", "LSSVR", 
 REFUSALS = {
     "not separable": "not separable",
     "leaves no margin": "no margin",
+    "leaves no region": "no margin",
     "too close for float64": "undecided",
 }
 

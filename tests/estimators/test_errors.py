@@ -162,3 +162,9 @@ def test_a_failed_fit_leaves_the_earlier_model_whole():
         model.fit(pd.DataFrame({"a": range(9)}), ["x"] * 8 + ["y"])
     assert_array_equal(model.decision_function(X), before)
     assert model.classes_.tolist() == [-1, 1]
+
+
+def test_text_in_a_table_is_named_by_its_column():
+    table = pd.DataFrame({"risk": [0.1, 0.2], "return": ["12.5%", "3%"]})
+    with pytest.raises(ValueError, match=r"'12.5%' \(the columns \['return'\] hold text\)"):
+        qpsvm.SVC().fit(table, [0, 1])
