@@ -167,4 +167,4 @@ def test_a_failed_fit_leaves_the_earlier_model_whole():
 def test_text_in_a_table_is_named_by_its_column():
     table = pd.DataFrame({"risk": [0.1, 0.2], "return": ["12.5%", "3%"]})
     with pytest.raises(ValueError, match=r"'12.5%' \(the columns \['return'\] hold text\)"):
-        qpsvm.SVC().fit(table, [0, 1])
+        SVC().fit(table, [0, 1])
