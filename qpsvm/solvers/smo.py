@@ -115,7 +115,7 @@ class Smo:
             )
             self.iterations += steps
             change = np.bincount(rows, moved - z[chosen], len(dual.gram))
-            if not np.abs(moved).max() < 1e150 or (moved == z[chosen]).all():
+            if not np.abs(moved).max() < np.finfo(self.dtype).max ** 0.48 or (moved == z[chosen]).all():
                 return "stalled"  # steps too small to register, or a dual that has no lower bound
             z[chosen] = moved
             self.restart(self.scores + self.cache.apply(change, self.dtype))
@@ -125,6 +125,8 @@ def _single_resolves(dual: StandardDual) -> bool:
     """Whether float32's error in the gradient would stay well below the size of the targets."""
     if not dual.gram.steers_in_single or len(dual.rows) <= 100:
         return False
-    largest = min(float((dual.upper - dual.lower).max()), 1 / (dual.ridge.min() or 1e-300))
+    target = float(np.abs(dual.linear).max())
+    # A multiplier is at most its bound or, with a squared loss, about its shortfall over the ridge.
+    largest = float(target / dual.ridge.min() if dual.ridge.all() else (dual.upper - dual.lower).max())
     error = 1e-7 * largest * dual.gram.diagonal.mean() * math.sqrt(len(dual.gram))
-    return bool(1e-15 < largest < 1e15 and error < 0.05 * (np.abs(dual.linear).max() or largest))
+    return bool(1e-15 < largest < 1e15 and error < 0.05 * (target or largest))

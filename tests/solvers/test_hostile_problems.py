@@ -58,3 +58,7 @@ def test_a_kernel_matrix_that_is_all_rounding_ends_with_a_warning(settings):
     with pytest.warns(ConvergenceWarning, match="not proved optimal"):
         model = qpsvm.LSSVR(C=1e6, kernel="poly", **settings).fit(X, y)
     assert np.isfinite(model.predict(X)).all()
+
+
+def test_large_targets_with_a_squared_loss_are_not_steered_in_single_precision():
+    assert outcome(random_case(11805), "smo")[0] in ("certified", "warning")
