@@ -57,7 +57,7 @@ def rounding_decides(reader: Any, values: np.ndarray, ranked: np.ndarray | None 
         order = values.argsort(axis=-2)
         close = np.diff(np.take_along_axis(values, order, -2), axis=-2) < RANK_TIE
         close &= ranked[order[..., 1:, :]] != ranked[order[..., :-1, :]]
-        tied |= close.any(axis=(-2, -1))[..., None]
+        tied |= np.expand_dims(close.any(axis=(-2, -1)), -1)
     return tied
 
 

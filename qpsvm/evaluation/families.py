@@ -45,15 +45,15 @@ def solve_subproblem(
     Z, tol = np.zeros((len(family), len(family.rows))), float(setup.svm.solver_options().tol)
     if start is not None:
         Z[0] = family.signs * start
-    return Solved(family, places, _proved(family, sweep(family, setup.parents, Z, tol), tol))
+    return Solved(family, places, _proved(family, sweep(family, Z, tol, chained=True), tol))
 
 
 def _proved(family: Family, Z: np.ndarray, tol: float) -> Proofs:
     """Judge the proposals. Those that fail get another go from where they are, with fresh gradients."""
     proofs = prove(family, Z, tol)
     if len(again := np.flatnonzero(np.isnan(proofs.gap))):
-        rest, no_parents = family.only(again), np.full((len(again), 2), -1, np.int64)
-        for name, lines in vars(prove(rest, sweep(rest, no_parents, Z[again], tol), tol)).items():
+        rest = family.only(again)
+        for name, lines in vars(prove(rest, sweep(rest, Z[again], tol, chained=False), tol)).items():
             getattr(proofs, name)[again] = lines
     return proofs
 

@@ -47,16 +47,6 @@ class Setup:
             picks.append([seen.setdefault(v, len(few) - 1) for seen, v in zip(places, values, strict=True)])
         return few, np.array(picks)
 
-    @cached_property
-    def parents(self) -> np.ndarray:
-        """For each candidate: the one before it, and the last one with the same C; or −1."""
-        last: dict[Any, int] = {}
-        parents = []
-        for place, setting in enumerate(self.settings):
-            parents.append((place - 1, last.get(setting.get("C"), -1)))
-            last[setting.get("C")] = place
-        return np.array(parents, np.int64)
-
     @property
     def calls_user_code(self) -> bool:
         kernel = self.svm.kernel

@@ -1,4 +1,4 @@
-"""Solving a family of problems in one compiled loop, each from the solution of a close relative.
+"""Solving a family of problems in one compiled loop, each from the solution of the one before.
 
 The steps are those of a single fit, `run_pairs` and `descend`. This file only decides where to start
 and which of them to take next. Its answers are proposals: the caller must have them judged.
@@ -30,13 +30,13 @@ add_symbol("qpsvm_dpotrf", get_cython_function_address("scipy.linalg.cython_lapa
 _dpotrf: Any = types.ExternalFunction("qpsvm_dpotrf", types.void(*[types.voidptr] * 5))
 
 
-def sweep(family: Family, parents: np.ndarray, Z: np.ndarray, tol: float) -> np.ndarray:
+def sweep(family: Family, Z: np.ndarray, tol: float, *, chained: bool) -> np.ndarray:
     """Propose z = signs α for every member, as the lines of Z, and return Z.
 
-    `parents[p]` names earlier members whose solutions are worth starting from, padded with −1.
-    A member without any starts from its line of Z, which need not be feasible.
+    A member starts from its line of Z, which need not be feasible. If they are `chained`, only the
+    first does, and each of the others starts from the solution of the one before.
     """
-    S = np.zeros((len(Z), len(family.K)))
+    scores = np.zeros(len(family.K))
     # Leaning further into a tube than its half-width would push a row both ways at once.
     most_lean = np.zeros_like(family.tube) if family.ridge.any() else family.tube / 2
     side = min(len(family.rows), max(len(family.K), 512))
@@ -45,7 +45,7 @@ def sweep(family: Family, parents: np.ndarray, Z: np.ndarray, tol: float) -> np.
     while done < len(Z):
         checkpoint()
         done = _sweep(
-            family.K, family.arrays, n_groups, family.C, most_lean, parents, Z, S, done, tol, *memory
+            family.K, family.arrays, n_groups, family.C, most_lean, chained, Z, scores, done, tol, *memory
         )
     return Z
 
@@ -90,52 +90,9 @@ def _make_feasible(
 
 
 @inner
-def _by_pairs(
-    Q: np.ndarray,
-    ridge: np.ndarray,
-    lower: np.ndarray,
-    upper: np.ndarray,
-    n_groups: int,
-    x: np.ndarray,
-    g: np.ndarray,
-    rough: float,
-    goal: float,
-) -> tuple[bool, float]:
-    """Take pair steps while they are the cheaper way to `goal`. Returns (reached `rough`, work)."""
-    n, split = len(x), len(x) if n_groups else -1
-    kinds = np.empty(n, np.int8)
-    for k in range(n):
-        kinds[k] = (x[k] > lower[k]) + (x[k] >= upper[k])
-    batch, work = n // 2 + 8, 0.0
-    _, before = run_pairs(Q, ridge, lower, upper, split, x, g, rough, 0)
-    for _ in range(40):
-        _, after = run_pairs(Q, ridge, lower, upper, split, x, g, rough, batch)
-        price = batch * (40 + 0.7 * n)
-        work += price
-        if after <= rough:
-            return True, work
-        changes = free = 0
-        for k in range(n):
-            kind = (x[k] > lower[k]) + (x[k] >= upper[k])
-            changes, free, kinds[k] = changes + (kind != kinds[k]), free + (kind == 1), kind
-        # Each variable that met or left a bound has spared the active-set method a step.
-        saves_steps = changes * _step_work(n, free) > price
-        exact_price = 2 * (_factor_work(free) + 3 * _step_work(n, free))
-        finishes = math.log(before / after) * exact_price > math.log(after / goal) * price
-        if not (saves_steps or finishes):
-            break
-        before, batch = after, batch + batch // 4
-    return False, work
-
-
-@inner
 def _step_work(n: int, free: int) -> float:
-    return 100 + 4.0 * n + 30.0 * free + 0.12 * free * (n + 3.0 * free)
-
-
-@inner
-def _factor_work(free: int) -> float:
-    return free * free * (2.0 + free / 100)
+    """Of one step of the active-set method."""
+    return 100.0 + n * (4 + free / 2)
 
 
 @inner
@@ -167,7 +124,7 @@ def _by_active_set(
         fill_free_block(Q, groups, free, size, tie, ridge, U)
         numbers[0], numbers[1] = size, room
         _dpotrf(triangle.ctypes, numbers.ctypes, U.ctypes, numbers[1:].ctypes, numbers[2:].ctypes)
-        work += _factor_work(size)
+        work += size**3 / 50
         if numbers[2]:
             ridge *= 30
             continue
@@ -255,8 +212,12 @@ def _settle(
             target[a] += ridge[chosen[a]]
 
         rough = goal / 2 if close or n == m else max(1e-3 * unit, violation / 10)
-        finished, spent = _by_pairs(Q, part[4, :n], below, above, n_groups, x, gradient, rough, goal)
-        work += spent + n * n + 20 * m
+        # Pair steps come first, for about as long as the active-set method would take.
+        budget = 4 * n + free * free // 40
+        steps, left = run_pairs(
+            Q, part[4, :n], below, above, n if n_groups else -1, x, gradient, rough, budget
+        )
+        finished, work = left <= rough, work + (steps + n) * n + 20 * m
         if not finished:
             work += _by_active_set(Q, below, above, n_groups, x, gradient, goal, factor)
             exact_rounds += 1
@@ -296,49 +257,50 @@ def _sweep(
     n_groups: int,
     C: np.ndarray,
     most_lean: np.ndarray,
-    parents: np.ndarray,
+    chained: bool,
     Z: np.ndarray,
-    S: np.ndarray,
+    scores: np.ndarray,
     first: int,
     tol: float,
     block: np.ndarray,
     factor: np.ndarray,
 ) -> int:
-    """Solve members from `first` on, into Z and S = Z K. Returns the next member, in time for Ctrl-C."""
+    """Solve members from `first` on, into Z. Returns the next member, in time for Ctrl-C.
+
+    `scores` is K @ z of the last member solved.
+    """
     rows, lowers, uppers, ridges, wanted, costs, targets, absent = family
     m, work = len(rows), 0.0
     lower, upper, linear = np.empty(m), np.empty(m), np.empty(m)
     for p in range(first, len(Z)):
-        z, scores, ridge = Z[p], S[p], ridges[costs[p]]
+        z, ridge = Z[p], ridges[costs[p]]
         for j in range(m):
             lower[j], upper[j] = (
                 (lowers[costs[p], j], uppers[costs[p], j]) if rows[j] != absent[p] else (0.0, 0.0)
             )
             linear[j] = -wanted[targets[p], j]
 
-        # A parent's z stays feasible as C grows, and so does z times that growth. Take the best.
-        parent, growth, follows, lowest = -1, 1.0, False, np.inf
-        for q in parents[p]:
-            if q >= 0:
-                curvature, slope, ratio = 0.0, 0.0, C[costs[p]] / C[costs[q]]
-                for j in range(m):
-                    curvature += Z[q, j] * (S[q, rows[j]] + ridge[j] * Z[q, j])
-                    slope += Z[q, j] * linear[j]
-                for t in (min(1.0, ratio), ratio):
-                    objective = t * (slope + t * curvature / 2)
-                    if objective < lowest:
-                        parent, growth, follows, lowest = q, t, t == ratio, objective
-        for j in range(m):
-            if parent < 0:
+        if chained and p > 0:
+            # The last z stays feasible as C grows, and so does z times that growth. Take the better.
+            last, before = Z[p - 1], costs[p - 1]
+            curvature, slope, ratio = 0.0, 0.0, C[costs[p]] / C[before]
+            for j in range(m):
+                curvature += last[j] * (scores[rows[j]] + ridge[j] * last[j])
+                slope += last[j] * linear[j]
+            follows = ratio <= 1 or slope + (1 + ratio) * curvature / 2 < 0
+            growth = ratio if follows else 1.0
+            for j in range(m):
+                z[j] = growth * last[j]
+                if follows and last[j] == uppers[before, j]:  # exactly onto the new bound
+                    z[j] = upper[j]
+                elif follows and last[j] == lowers[before, j]:
+                    z[j] = lower[j]
+            for k in range(len(K)):
+                scores[k] *= growth
+        else:
+            scores.fill(0)
+            for j in range(m):
                 _move(K, rows[j], z[j], scores)
-            elif follows and Z[parent, j] == uppers[costs[parent], j]:  # exactly onto the new bound
-                z[j] = upper[j]
-            elif follows and Z[parent, j] == lowers[costs[parent], j]:
-                z[j] = lower[j]
-            else:
-                z[j] = growth * Z[parent, j]
-        for k in range(len(K) if parent >= 0 else 0):
-            scores[k] = growth * S[parent, k]
 
         _make_feasible(K, rows, n_groups, lower, upper, linear, z, scores)
         lean = most_lean[targets[p]]

@@ -4,7 +4,7 @@
 
 WORD keeps the cases whose name holds it, such as "Grid" or "diabetes". Where scikit-learn would take
 many minutes, it is timed on a seeded sample of its fits, and "≈" marks the time scaled up from that.
-The gaps are those of one fit by each side: its best candidate refitted, or its fit to all the rows.
+The gaps are those of one fit by each side: to all the rows, with the best candidate's parameters in a search.
 """
 
 import sys
@@ -48,7 +48,12 @@ def search(X, y, model, grid, folds=5):
     ours = qpsvm.GridSearchCV(getattr(qpsvm, model)(), grid, cv=cv, n_jobs=-1)
     theirs = model_selection.GridSearchCV(getattr(svm, model)(), chosen, cv=cv, n_jobs=-1)
     seconds = [median_seconds(side.fit, X, y) for side in (ours, theirs)]
-    return *seconds, len(chosen) / len(points), [ours.best_estimator_, theirs.best_estimator_]
+    peer = getattr(svm, model)(**ours.best_params_).fit(X, y)
+    return *seconds, len(chosen) / len(points), [ours.best_estimator_, peer]
+
+
+def prediction(model, X, y):
+    return model.predict(X)[0]
 
 
 def leave_one_out(X, y, model, params):
@@ -58,7 +63,7 @@ def leave_one_out(X, y, model, params):
     peer = partial(model_selection.cross_val_predict, theirs, cv=LeaveOneOut(), n_jobs=-1)
     if len(rows) < n:  # cross_val_predict accepts only a whole partition
         splits = [(np.delete(np.arange(n), row), [row]) for row in rows]
-        peer = partial(model_selection.cross_val_score, theirs, cv=splits, n_jobs=-1)
+        peer = partial(model_selection.cross_val_score, theirs, cv=splits, scoring=prediction, n_jobs=-1)
     own = partial(qpsvm.cross_val_predict, ours, cv=LeaveOneOut(), n_jobs=-1)
     seconds = [median_seconds(side, X, y) for side in (own, peer)]
     return *seconds, len(rows) / n, [ours.fit(X, y), theirs.fit(X, y)]

@@ -27,7 +27,7 @@ def test_it_agrees_with_the_certificate(model, two_classes):
     problems = [model.set_params(C=value).plan(X, y, weights).problem(0) for value in C]
     places = np.arange(len(C))
     family = Family.of(problems[0].gram.matrix(), np.arange(len(y)), problems, places, places)
-    z = sweep(family, np.c_[places - 1, places - 1], np.zeros((len(C), len(family.rows))), 1e-9)
+    z = sweep(family, np.zeros((len(C), len(family.rows))), 1e-9, chained=True)
 
     proofs = prove(family, z, 1e-9)
     assert (proofs.gap <= 1e-9).all()

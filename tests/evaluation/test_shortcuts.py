@@ -197,7 +197,7 @@ def test_least_squares_uses_the_closed_form(monkeypatch):
 
 def test_a_wrong_proposal_is_caught(monkeypatch):
     sweep = families.sweep
-    monkeypatch.setattr(families, "sweep", lambda *arguments: 0.999 * sweep(*arguments))
+    monkeypatch.setattr(families, "sweep", lambda *a, **k: 0.999 * sweep(*a, **k))
     for cv in (FOLDS, LeaveOneOut()):
         assert_like_refits(SVC(gamma=0.3), *problem(SVC()), cv, monkeypatch)
 
