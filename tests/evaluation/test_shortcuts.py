@@ -20,6 +20,7 @@ import qpsvm
 from qpsvm import LSSVC, LSSVR, SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM, kernels
 from qpsvm.estimators.base import BaseSVM
 from qpsvm.evaluation import families, matrices, warm
+from qpsvm.evaluation.answers import rounding_decides
 from qpsvm.evaluation.shortcuts import take_shortcuts
 
 FOLDS = KFold(3, shuffle=True, random_state=0)
@@ -252,17 +253,21 @@ def test_a_linear_model_with_a_large_c_keeps_its_digits():
     assert_allclose(found, expected, rtol=0, atol=1e-10)
 
 
-def scores_of_both(model, grid, X, y, **options):
-    searches = (run.GridSearchCV(model, grid, **options).fit(X, y) for run in (qpsvm, model_selection))
-    return [search.cv_results_["mean_test_score"] for search in searches]
+def test_an_order_that_rounding_decides_is_that_of_a_plain_fit():
+    # With few positives among noise the optimum is w = 0, so all rows have the same f but for rounding.
+    X, y = np.random.default_rng(0).normal(size=(60, 2)), np.arange(60) % 5 == 0
+    found, expected = (
+        run.GridSearchCV(SVC(kernel="linear"), {"C": [0.3, 7]}, scoring="roc_auc").fit(X, y).cv_results_
+        for run in (qpsvm, model_selection)
+    )
+    assert_allclose(found["mean_test_score"], expected["mean_test_score"], rtol=1e-14)
 
 
-def test_a_class_or_an_order_that_rounding_decides_is_that_of_a_plain_fit():
-    X, grid = np.random.default_rng(0).normal(size=(45, 4)), {"C": [0.7, 7.3, 50], "gamma": [30, 1000]}
-    # Far from all training rows, each class against the rest has the same f, but for rounding.
-    model, y = SVC(C=7.3, gamma=1000, multi_class="ovr"), np.arange(45) % 3
-    assert_array_equal(qpsvm.cross_val_predict(model, X, y), model_selection.cross_val_predict(model, X, y))
-    assert_allclose(*scores_of_both(SVC(), grid, X, y == 0, scoring="roc_auc"), rtol=1e-14)
+def test_a_tie_of_one_against_the_rest_is_between_the_two_best():
+    model = SVC(multi_class="ovr")
+    model.fit(*problem(model, classes=3))
+    values = np.array([[-0.5, -0.9, -0.5 + 1e-15], [-0.5, 0, -0.5]])
+    assert rounding_decides(model, values).tolist() == [True, False]
 
 
 @pytest.mark.parametrize("model", [SVR(gamma=1), NuSVR(gamma=1, nu=1)], ids=str)
