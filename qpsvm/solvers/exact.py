@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from qpsvm.certificate import certify
+from qpsvm.kernels.gram import EPS
 from qpsvm.kernels.linear_gram import LinearGram
 from qpsvm.problems import Certificate, Hinge, Problem, Regression, Solution
 from qpsvm.problems.standard_dual import StandardDual
@@ -71,12 +72,14 @@ def make_exact(
         point = Point(z, weights)
         noise = gradient_noise(dual, point)
         lean: np.ndarray | float = 0.0
-        if affordable := _affordable_lean(problem, dual, z, scores, noise, options.tol):
+        # The dual's targets are centred, but the model's f is rounded at their full size.
+        blur = noise + 2 * EPS * np.abs(problem.y[dual.rows]) if isinstance(problem, Regression) else noise
+        if affordable := _affordable_lean(problem, dual, z, scores, blur, options.tol):
             # Aim just beyond the margin, or just inside the tube, but never past its middle.
             most = problem.epsilon / 2 if isinstance(problem, Regression) else math.inf
             # Later rounds aim farther, unless the aim itself is what misses tol.
             times = 4 * 2**idle if affordable > 4 or best is None else 2 / 2**idle
-            lean = problem.signs * np.minimum(times * noise, most)
+            lean = problem.signs * np.minimum(times * blur, most)
         state = survey(dual, z, dual.gradient(z, scores) - lean)
         reach = math.inf if n <= WHOLE else 10 * state.violation + 10 * noise.max()
         chosen = state.working_set(max(256, state.n_free // 4), reach, largest_block(options))

@@ -62,3 +62,10 @@ def test_a_kernel_matrix_that_is_all_rounding_ends_with_a_warning(settings):
 
 def test_large_targets_with_a_squared_loss_are_not_steered_in_single_precision():
     assert outcome(random_case(11805), "smo")[0] in ("certified", "warning")
+
+
+@pytest.mark.parametrize("seed", range(10, 15))
+def test_targets_that_vary_little_about_their_mean(seed):
+    rng = np.random.default_rng(seed)
+    X, y = 30 * rng.normal(size=(20, 20)), 0.1 + 6e-4 * rng.normal(size=20)
+    assert referee.gap(qpsvm.SVR(kernel="linear", epsilon=1e-4).fit(X, y), X, y) <= 1e-9
