@@ -3,11 +3,11 @@
 import numpy as np
 
 from qpsvm.kernels.base import Function, Kernel
-from qpsvm.kernels.compiled_gram import CompiledGram, suits_loops
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.linear_gram import LinearGram
 from qpsvm.kernels.rows import Rows
 from qpsvm.kernels.standard import RBF, Linear, Polynomial
+from qpsvm.kernels.wide_gram import compiled_gram
 
 
 def make_gram(kernel: Kernel, X: Rows, *, centring: bool = False) -> Gram:
@@ -15,8 +15,8 @@ def make_gram(kernel: Kernel, X: Rows, *, centring: bool = False) -> Gram:
     kernel.validate()
     if type(kernel) is Linear:
         return LinearGram(X, centring)
-    if (type(kernel) is RBF or type(kernel) is Polynomial) and suits_loops(kernel, X):
-        return CompiledGram(kernel, X)
+    if (type(kernel) is RBF or type(kernel) is Polynomial) and (fast := compiled_gram(kernel, X)) is not None:
+        return fast
     if kernel.calls_user_code:
         _check_pairwise(kernel, X)
     gram = Gram(kernel, X)

@@ -18,35 +18,35 @@ from qpsvm.runtime.threads import parallel_map, thread_count
 
 # Multiply-adds: the least worth waking a thread for, and the most between two checks for Ctrl-C.
 SMALLEST_TASK, LARGEST_TASK = 2e7, 1e9
+COMPRESSION_COST = 64  # of a new row, in points to evaluate it against
 TRANSFORM_COST = 24  # of one exp, in multiply-adds
 
+NO_INDEX = np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0)
 _NO_SUMS, _NO_COLUMNS = np.empty((0, 0)), np.empty(0, np.int64)
 
 
 class Points(NamedTuple):
-    """Rows arranged for `loops.evaluate`: in panels, or else in an index by feature."""
+    """Rows arranged for `loops.evaluate`: in panels, or with panels of no features and one of the rest."""
 
     panels: np.ndarray
     norms: np.ndarray
-    index_starts: np.ndarray = np.empty(0, np.int64)
-    index_places: np.ndarray = np.empty(0, np.int32)
-    index_values: np.ndarray = np.empty(0)
+    index_starts: np.ndarray
+    index_places: np.ndarray
+    index_values: np.ndarray
+    products: np.ndarray
 
 
-def _suits_panels(X: Rows) -> bool:
-    """Panels are dense, and must fit the CPU's cache: very wide or very sparse rows do not suit them."""
-    return X.shape[1] <= (min(2048, 256 + 64 * X.nnz / X.shape[0]) if sp.issparse(X) else 2048)
-
-
-def suits_loops(kernel: RBF | Polynomial, X: Rows) -> bool:
-    """An index gives products but not differences, which rows far from the origin need."""
-    if _suits_panels(X):
-        return True
-    return sp.issparse(X) and (isinstance(kernel, Polynomial) or kernel.gamma * squared_norms(X).max() < 256)
+def zero_lines(count: int, dtype: DTypeLike) -> np.ndarray:
+    """Zeros for `count` points, in whole lines."""
+    width = LINE_BYTES // np.dtype(dtype).itemsize
+    return np.zeros((-(-count // width), width), dtype)
 
 
 class CompiledGram(Gram):
+    """Points in panels."""
+
     kernel: RBF | Polynomial
+    _entry_cost = 1  # in multiply-adds of a panel
 
     def __init__(self, kernel: RBF | Polynomial, X: Rows) -> None:
         super().__init__(kernel, X)
@@ -57,11 +57,10 @@ class CompiledGram(Gram):
             self._centre = np.zeros(X.shape[1])
             self._shape = (float(kernel.gamma), float(kernel.coef0), int(kernel.degree))
         self._rows = self._compress(X)
-        largest = self._rows[3].max()
-        self._entries_per_row = self._rows[0][-1] / len(self)
-        self._indexed = not _suits_panels(X)
+        self.largest_norm = largest = self._rows[3].max()
+        self._row_cost = self._entry_cost * self._rows[0][-1] / len(self) + TRANSFORM_COST
         self._whole: Points | None = None
-        self.cheap = self._entries_per_row <= 128 and not self._indexed
+        self.cheap = type(self) is CompiledGram and self._row_cost <= 128 + TRANSFORM_COST
         self.steers_in_single = 1e-15 < largest < 1e15 and (
             kernel.gamma * largest < 1e4 if isinstance(kernel, RBF) else 1e-10 < self.diagonal.max() < 1e10
         )
@@ -80,15 +79,8 @@ class CompiledGram(Gram):
 
     def _pack(self, which: np.ndarray, dtype: DTypeLike, keep: bool = False) -> Points:
         """The rows `which`, where −1 leaves a place empty. Unless kept, the next call overwrites them."""
-        width = LINE_BYTES // np.dtype(dtype).itemsize
-        count, n_features = -(-len(which) // width), self.X.shape[1]
-        norms = np.zeros((count, width), dtype)
-        if self._indexed:
-            starts, features, values, row_norms = self._rows
-            norms.reshape(-1)[: len(which)] = row_norms[which]  # an empty place has no coefficient
-            index = sp.csr_array((values, features, starts), self.X.shape)[which].tocsc()
-            lists = index.indptr.astype(np.int64, copy=False), index.indices.astype(np.int32), index.data
-            return Points(np.empty((count, 0, width), dtype), norms, *lists)
+        norms = zero_lines(len(which), dtype)
+        (count, width), n_features = norms.shape, self.X.shape[1]
         shape = (count, n_features, width)
         if keep:
             panels = np.ndarray(shape, dtype, aligned_bytes(count * n_features * LINE_BYTES))
@@ -96,16 +88,17 @@ class CompiledGram(Gram):
             panels = scratch("panels", shape, dtype)
         panels.fill(0)
         loops.pack(self._rows, which, panels, norms)
-        return Points(panels, norms)
+        return Points(panels, norms, *NO_INDEX, norms.reshape(-1)[:0])
 
     def _tasks(self, n_rows: int, n_columns: int) -> list[slice]:
-        cost = max(1, n_columns) * (
-            self._entries_per_row * (1 + 9 * self._indexed) + TRANSFORM_COST
-        )  # of a row
+        cost = max(1, n_columns) * self._row_cost
         if n_rows * cost < 2 * SMALLEST_TASK:
             return [slice(0, n_rows)]
         share = max(n_rows / (4 * thread_count()), SMALLEST_TASK / cost)
         return tiles(n_rows, min(share, LARGEST_TASK / cost, 2048))
+
+    def _evaluate(self, rows: Any, which: np.ndarray, points: Points, *outputs: np.ndarray) -> None:
+        loops.evaluate(rows, which, tuple(points), self._shape, *outputs)
 
     def block(self, rows: np.ndarray, columns: np.ndarray, dtype: DTypeLike = np.float64) -> np.ndarray:
         if self.cheap or not np.array_equal(columns, self._everything):
@@ -115,19 +108,10 @@ class CompiledGram(Gram):
                 self._whole = self._pack(columns, dtype, keep=True)
             points = self._whole
         block = scratch("block", (len(rows), points.norms.size), dtype)
-        fixed = tuple(points), self._shape, np.empty((0, 0, 0), dtype), _NO_COLUMNS, _NO_SUMS
+        fixed = points, np.empty((0, 0, 0), dtype), _NO_COLUMNS, _NO_SUMS
         tasks = self._tasks(len(rows), points.norms.size)
-        parallel_map(lambda part: loops.evaluate(self._rows, rows[part], *fixed, block[part]), tasks)
+        parallel_map(lambda part: self._evaluate(self._rows, rows[part], *fixed, block[part]), tasks)
         return block
-
-    def _sums(
-        self, rows: Any, which: np.ndarray, points: Points, coef: np.ndarray, columns: np.ndarray, size: int
-    ) -> Any:
-        sums = np.zeros((len(which), size))
-        fixed, no_block = (tuple(points), self._shape, coef, columns), points.norms[:0]
-        tasks = self._tasks(len(which), points.norms.size)
-        parallel_map(lambda part: loops.evaluate(rows, which[part], *fixed, sums[part], no_block), tasks)
-        return sums
 
     @cached_property
     def _everything(self) -> np.ndarray:
@@ -142,7 +126,12 @@ class CompiledGram(Gram):
         padded = np.zeros((count, 1, width), dtype)
         padded.reshape(-1)[: len(support)] = coef[support]
         which = self._everything if rows is None else rows
-        return self._sums(self._rows, which, packed, padded, np.zeros(count, np.int64), 1)[:, 0]
+        sums, fixed = np.zeros((len(which), 1)), (packed, padded, np.zeros(count, np.int64))
+        tasks, no_block = self._tasks(len(which), packed.norms.size), packed.norms[:0]
+        parallel_map(
+            lambda part: self._evaluate(self._rows, which[part], *fixed, sums[part], no_block), tasks
+        )
+        return sums[:, 0]
 
     def expansion(self, coef: np.ndarray, bounds: np.ndarray) -> Expansion:
         # Each group is padded to whole panels, so that a panel adds to one group's sums.
@@ -156,7 +145,14 @@ class CompiledGram(Gram):
 
         def evaluate(Z: Rows) -> np.ndarray:
             n = Z.shape[0]
-            sums = self._sums(self._compress(Z), np.arange(n), packed, padded, columns, groups * outputs)
+            sums = np.zeros((n, groups * outputs))
+
+            def add(part: slice) -> None:
+                rows = self._compress(Z if part.stop - part.start == n else Z[part])
+                which = np.arange(part.stop - part.start)
+                self._evaluate(rows, which, packed, padded, columns, sums[part], packed.norms[:0])
+
+            parallel_map(add, self._tasks(n, packed.norms.size + COMPRESSION_COST))
             if isinstance(self.kernel, Polynomial):  # which alone can overflow
                 self._finite(sums)
             return sums.reshape(n, groups, outputs)

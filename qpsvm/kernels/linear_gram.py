@@ -6,11 +6,11 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
-from qpsvm.kernels.compiled_gram import CompiledGram
 from qpsvm.kernels.gram import EPS, Gram
 from qpsvm.kernels.loops import compressed
 from qpsvm.kernels.rows import Rows, centred, dense, inner_products, squared_norms, typical_row
 from qpsvm.kernels.standard import Linear, Polynomial
+from qpsvm.kernels.wide_gram import compiled_gram
 
 
 class LinearGram(Gram):
@@ -41,7 +41,9 @@ class LinearGram(Gram):
 
     @cached_property
     def _as_polynomial(self) -> Gram:
-        return CompiledGram(Polynomial(degree=1), self.features)
+        gram = compiled_gram(Polynomial(degree=1), self.features)
+        assert gram is not None  # only an RBF kernel can fail to suit
+        return gram
 
     def block(self, rows: np.ndarray, columns: np.ndarray, dtype: DTypeLike = np.float64) -> np.ndarray:
         if sp.issparse(self.features):

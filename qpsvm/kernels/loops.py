@@ -5,7 +5,8 @@ One side of a block is a list of rows, each stored as its non-zero entries. The 
 line of kernel values, so K @ coef is computed without storing any of K, and zeros cost nothing.
 
 Very wide sparse points are listed by feature instead, like the index of a book, and a row's
-products with all of them are summed before its lines are read off.
+products with all of them are summed before its lines are read off. For wide dense points, the
+products come ready-made from BLAS.
 """
 
 from typing import Any
@@ -39,13 +40,12 @@ def evaluate(
     `sums[i, columns[p] + m]` gains the values in panel p times `coef[p, m]`.
     """
     starts, features, values, row_norms = rows
-    panels, norms, index_starts, index_places, index_values = points
+    panels, norms, index_starts, index_places, index_values, products = points
     gamma, coef0, degree = shape
     n_panels, n_features, _ = panels.shape
     indexed = len(index_starts) > 0
-    products = np.empty(norms.size if indexed else 0, norms.dtype)
     # A few panels at a time stay in the fastest cache while the rows stream past.
-    stride = max(1, n_panels if indexed else 24_000 // (n_features * LINE_BYTES))
+    stride = max(1, 24_000 // (n_features * LINE_BYTES) if n_features else n_panels)
     for first_panel in range(0, n_panels, stride):
         for i in range(len(which)):
             row = uint64(which[i])
@@ -60,9 +60,9 @@ def evaluate(
 
             for p in range(first_panel, min(first_panel + stride, n_panels)):
                 line = filled(panels, 0)
-                far = degree == RBF_DEGREE and gamma * row_norms[row] > FAR and not indexed
-                if indexed:
-                    line = load(products, p)
+                far = degree == RBF_DEGREE and gamma * row_norms[row] > FAR and n_features > 0
+                if not n_features:
+                    line = load(products, p if indexed else i * n_panels + p)
                 elif far:
                     entry = first
                     for feature in range(n_features):

@@ -88,7 +88,9 @@ def make_exact(
             gradient = state.residual[chosen]
             if not scores_are_exact:
                 rows = dual.rows[chosen]
-                gradient += gram.apply(dual.coefficients(z), rows) - scores[rows]
+                others = z.copy()
+                others[chosen] = 0  # their own share comes cheaply from the block that `refine` computes
+                gradient += gram.apply(dual.coefficients(others), rows) - scores[rows]
             moved, taken = refine(
                 dual,
                 point,
@@ -96,6 +98,7 @@ def make_exact(
                 gradient,
                 noise[chosen],
                 max_steps=min(budget - steps, 100 + 10 * len(chosen)),
+                partial=not scores_are_exact,
                 try_pairs=after_smo and weights is None and not idle,
             )
             steps += taken

@@ -50,16 +50,20 @@ def refine(
     noise: np.ndarray,
     *,
     max_steps: int,
+    partial: bool = False,
     try_pairs: bool = False,
 ) -> tuple[Point, int]:
     """Minimise exactly over the variables `chosen`, given their gradient and its noise.
 
+    A `partial` gradient lacks the kernel terms of those variables themselves.
     Returns the new point and the number of steps. With `try_pairs`, SMO's steps come first for as
     long as a factorisation would take: on a large, well-conditioned block they get there sooner.
     """
     gram, rows, n = dual.gram, dual.rows[chosen], len(chosen)
     z, ridge, lower, upper = point.z[chosen], dual.ridge[chosen], dual.lower[chosen], dual.upper[chosen]
     Q = gram.block(rows, rows)
+    if partial:
+        gradient += Q[:, :n] @ z
     # The unknown is the move x, not z + x, whose last digits a large z would swallow.
     x, g, below, above = np.zeros(n), gradient, lower - z, upper - z
     n_free = int(np.count_nonzero((below < 0) & (above > 0)))

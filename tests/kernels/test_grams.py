@@ -31,6 +31,7 @@ ROWS = {
     "mixed sparse": mixed_columns(),
     "wide sparse": sparse((150, 3000), 0.01),
     "wide sparse, far": 100 * sparse((75, 3000), 0.01)[np.arange(150) % 75],
+    "wide dense, far": 100 * rng.normal(size=(75, 200))[np.arange(150) % 75],
     "wide dense": rng.normal(size=(150, 2100)) / 30,
 }
 FORMULAS = [
