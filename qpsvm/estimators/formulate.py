@@ -2,15 +2,14 @@
 
 from typing import Any
 
-from qpsvm.estimators.base import BaseSVM
-from qpsvm.estimators.plan import Plan
+from qpsvm.estimators.foreign import as_ours
 from qpsvm.formulations import Program
 from qpsvm.formulations.mapping import FORMS, program_for
 from qpsvm.runtime.checks import check_choice
 
 
 def formulate(
-    estimator: BaseSVM,
+    estimator: Any,
     X: Any,
     y: Any = None,
     form: str = "primal",
@@ -22,6 +21,8 @@ def formulate(
 
     Parameters
     ----------
+    estimator
+        One of qpsvm's, or scikit-learn's SVC or SVR. It is not fitted or changed.
     form
         "primal" or "dual". A kernel's primal is the linear primal on a factor K = ΦΦᵀ.
     sample_weight
@@ -32,7 +33,7 @@ def formulate(
     Labels become −1 and +1, with +1 for `classes_[1]`; with more classes, for the first of a pair.
     """
     check_choice("form", form, FORMS)
-    plan = plan_of(estimator, X, y, sample_weight)
+    plan = as_ours(estimator).plan(X, y, sample_weight)
     count = len(plan.subproblems)
     if subproblem is None and count == 1:
         subproblem = 0
@@ -45,15 +46,3 @@ def formulate(
             f"Choose from {names}{', ...' if count > 6 else ''}."
         )
     return program_for(plan.problem(int(subproblem)), form)
-
-
-def plan_of(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Plan:
-    """`estimator.plan(...)`, with a clear error for what is not one of qpsvm's estimators."""
-    if not isinstance(estimator, BaseSVM):
-        kind = estimator if isinstance(estimator, type) else type(estimator)
-        found = f"{'the class' if kind is estimator else 'a'} {kind.__module__}.{kind.__name__}"
-        raise TypeError(
-            f"The estimator is {found}, not a qpsvm estimator such as qpsvm.SVC(). For a pipeline, "
-            "transform X first and pass its last step."
-        )
-    return estimator.plan(X, y, sample_weight)

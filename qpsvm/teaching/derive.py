@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
+from qpsvm.estimators.foreign import as_ours
 from qpsvm.kernels.rows import dense
 from qpsvm.problems import Classification, HardMargin, Hinge, IndefiniteKernelError, Problem, Regression
 from qpsvm.runtime.checks import check_number
@@ -15,7 +16,6 @@ from qpsvm.teaching.document import Block, Heading
 from qpsvm.teaching.lesson import Lesson, lesson_of
 from qpsvm.teaching.worked import Worked, suits_fractions
 from qpsvm.verification.exact import solve_exact
-from qpsvm.verification.from_estimator import as_ours
 
 MOST_SHOWN = 100  # rows
 

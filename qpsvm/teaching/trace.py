@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from qpsvm.certificate import certify
+from qpsvm.estimators.foreign import as_ours
 from qpsvm.problems import IndefiniteKernelError, L1Classification, Problem, Solution
 from qpsvm.runtime.checks import check_number
 from qpsvm.solvers import pairs as solver
@@ -15,7 +16,6 @@ from qpsvm.solvers.solve import solve
 from qpsvm.solvers.working_set import group_split
 from qpsvm.teaching.lesson import Lesson, lesson_of
 from qpsvm.teaching.steps import Step, Trace
-from qpsvm.verification.from_estimator import as_ours
 
 MOST_MULTIPLIERS = 2000
 MOST_STEPS = 10_000

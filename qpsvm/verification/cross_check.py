@@ -11,17 +11,17 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import validate_data
 
 from qpsvm.estimators.base import BaseSVM
+from qpsvm.estimators.foreign import as_ours
 from qpsvm.estimators.plan import Plan, check_margin
 from qpsvm.estimators.training import Fit
 from qpsvm.estimators.validation import prediction_rows
+from qpsvm.formulations.mapping import check_dense
 from qpsvm.problems import L1Classification, Solution
 from qpsvm.runtime.scratch import release_scratch
 from qpsvm.runtime.threads import using_threads
 from qpsvm.solvers.exact import better
 from qpsvm.solvers.options import SolverOptions
-from qpsvm.solvers.osqp import check_solvable
 from qpsvm.verification.cross_check_report import CrossCheck, RouteResult
-from qpsvm.verification.from_estimator import as_ours
 from qpsvm.verification.routes import Attempt, attempt, route_names, warm_up
 from qpsvm.verification.verdict import VERDICTS, judge
 
@@ -94,7 +94,7 @@ def _prepare(plan: Plan, options: SolverOptions) -> None:
     """Refuse what is too large before anything is solved, and compile SMO."""
     largest = plan.problem(int(np.argmax([len(part.rows) for part in plan.subproblems])))
     if not isinstance(largest, L1Classification):
-        check_solvable(largest)
+        check_dense(largest.gram)
         warm_up(largest, options)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from qpsvm.estimators.foreign import as_ours
 from qpsvm.kernels import Linear
 from qpsvm.problems import (
     Classification,
@@ -25,7 +26,6 @@ from qpsvm.solvers.rational_matrices import ZERO, fraction, product, rational, r
 from qpsvm.solvers.solve import solve
 from qpsvm.verification.exact_data import ExactData, read_exactly
 from qpsvm.verification.exact_report import ExactSolution, as_fractions
-from qpsvm.verification.from_estimator import as_ours
 
 MOST_ROWS = 1000
 MOST_ENTRIES = 1_000_000  # of X

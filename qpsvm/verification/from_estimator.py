@@ -10,7 +10,7 @@ from qpsvm.estimators.base import BaseSVM
 from qpsvm.estimators.plan import Plan, scale_gamma
 from qpsvm.kernels.rows import dense
 from qpsvm.problems import Problem
-from qpsvm.verification.stating import KINDS, state, stated_kind
+from qpsvm.verification.stating import state, stated_kind
 from qpsvm.verification.submission import (
     TRAINING_DATA,
     Claim,
@@ -21,29 +21,6 @@ from qpsvm.verification.submission import (
 )
 
 _LINEAR = ("LinearSVC", "LinearSVR")
-_PACKAGES = ("qpsvm", "sklearn", "sklearnex", "daal4py")
-
-
-def estimator_kind(model: Any) -> str | None:
-    """The name of the SVM class that the model is, or descends from, if it is of a package that we know."""
-    known = (*KINDS.values(), *_LINEAR, "LSSVC", "LSSVR")
-    ancestors = (kind for kind in type(model).__mro__ if kind.__module__.partition(".")[0] in _PACKAGES)
-    return next((kind.__name__ for kind in ancestors if kind.__name__ in known), None)
-
-
-def as_ours(estimator: Any) -> Any:
-    """The qpsvm estimator that states this one's problem. scikit-learn's SVC and SVR have our parameters."""
-    if isinstance(estimator, BaseSVM):
-        return estimator
-    if (kind := estimator_kind(estimator)) in ("SVC", "SVR"):
-        return state(kind, vars(estimator), {})
-    found = (
-        f"the class {estimator.__name__}" if isinstance(estimator, type) else f"a {type(estimator).__name__}"
-    )
-    raise TypeError(
-        f"The estimator is {found}. Pass one of qpsvm's estimators, such as qpsvm.SVC(), or scikit-learn's "
-        "SVC() or SVR(). For a pipeline, transform X first and pass its last step."
-    )
 
 
 def read_estimator(

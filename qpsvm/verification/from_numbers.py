@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from qpsvm.estimators.foreign import SETTINGS
 from qpsvm.estimators.plan import Plan
 from qpsvm.io.text import listed
 from qpsvm.verification.attributes import SPELLINGS, field, read_numbers
-from qpsvm.verification.stating import SETTINGS, inferred, state, stated_kind
+from qpsvm.verification.stating import inferred, state, stated_kind
 from qpsvm.verification.submission import Claim, Submission, multipliers
 
 

@@ -10,11 +10,12 @@ import numpy as np
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
+from qpsvm.estimators.foreign import estimator_kind
 from qpsvm.io.archive import is_archive
 from qpsvm.io.libsvm_model import LibsvmModel, read_libsvm_model
 from qpsvm.io.saved import load_with_source
 from qpsvm.io.text import DataError, FilePath, read_text
-from qpsvm.verification.from_estimator import estimator_kind, read_estimator
+from qpsvm.verification.from_estimator import read_estimator
 from qpsvm.verification.from_libsvm import read_libsvm
 from qpsvm.verification.from_numbers import check_keys, read_raw
 from qpsvm.verification.submission import Submission

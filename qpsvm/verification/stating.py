@@ -7,17 +7,12 @@ from typing import Any
 import numpy as np
 
 import qpsvm
+from qpsvm.estimators.foreign import SETTINGS
 from qpsvm.estimators.plan import Plan
 from qpsvm.io.options import SVM_TYPES
 from qpsvm.runtime.checks import check_choice
 
 KINDS = dict(zip(SVM_TYPES, ("SVC", "NuSVC", "OneClassSVM", "SVR", "NuSVR"), strict=True))
-
-# The parameters that define a problem, as against how it is solved.
-SETTINGS = (
-    *("C", "nu", "epsilon", "kernel", "gamma", "degree", "coef0"),
-    *("loss", "penalty", "fit_intercept", "class_weight", "multi_class"),
-)
 
 
 def stated_kind(settings: dict[str, Any], default: str) -> str:

@@ -33,11 +33,19 @@ def test_several_classes_need_a_choice():
     assert_allclose(formulate(model, X, y, subproblem=2).solve()["w"], model.fit(X, y).coef_[2], atol=1e-6)
 
 
+@pytest.mark.parametrize("name", ["SVC", "SVR"])
+def test_a_scikit_learn_estimator_states_the_same_problem(name):
+    X, y = blobs(15)
+    settings = {"C": 3, "kernel": "poly", "degree": 2, "gamma": 0.5, "coef0": 1}
+    objective = formulate(getattr(sklearn.svm, name)(**settings), X, y).solve().objective
+    assert objective == pytest.approx(getattr(qpsvm, name)(**settings).fit(X, y).certificate_.primal)
+
+
 def test_refusals():
     with pytest.raises(ValueError, match="form='both'"):
         formulate(SVC(), *blobs(10), form="both")
-    with pytest.raises(TypeError, match=r"sklearn.*not a qpsvm estimator"):
-        formulate(sklearn.svm.SVC(), *blobs(10))
+    with pytest.raises(TypeError, match=r"is a LinearSVC\. Pass one of qpsvm's"):
+        formulate(sklearn.svm.LinearSVC(), *blobs(10))
     with pytest.raises(ValueError, match="limit is 5,000 rows"):
         formulate(SVC(), *blobs(5001))
     with pytest.raises(qpsvm.IndefiniteKernelError):

@@ -1,0 +1,39 @@
+"""Reading an estimator of scikit-learn as the problem that it states."""
+
+from typing import Any
+
+from qpsvm.estimators.base import BaseSVM
+from qpsvm.estimators.classifiers import SVC
+from qpsvm.estimators.regressors import SVR
+
+# The parameters that define a problem, as against how it is solved.
+SETTINGS = (
+    *("C", "nu", "epsilon", "kernel", "gamma", "degree", "coef0"),
+    *("loss", "penalty", "fit_intercept", "class_weight", "multi_class"),
+)
+
+_KINDS = ("SVC", "NuSVC", "LinearSVC", "LSSVC", "SVR", "NuSVR", "LinearSVR", "LSSVR", "OneClassSVM")
+_PACKAGES = ("qpsvm", "sklearn", "sklearnex", "daal4py")
+
+
+def estimator_kind(model: Any) -> str | None:
+    """The name of the SVM class that the model is, or descends from, if it is of a package that we know."""
+    ancestors = (kind for kind in type(model).__mro__ if kind.__module__.partition(".")[0] in _PACKAGES)
+    return next((kind.__name__ for kind in ancestors if kind.__name__ in _KINDS), None)
+
+
+def as_ours(estimator: Any) -> Any:
+    """The qpsvm estimator that states this one's problem. scikit-learn's SVC and SVR have our parameters."""
+    if isinstance(estimator, BaseSVM):
+        return estimator
+    if (kind := estimator_kind(estimator)) in ("SVC", "SVR"):
+        ours = SVC() if kind == "SVC" else SVR()
+        shared = vars(estimator).keys() & ours.get_params().keys() & set(SETTINGS)
+        return ours.set_params(**{name: getattr(estimator, name) for name in shared})
+    found = (
+        f"the class {estimator.__name__}" if isinstance(estimator, type) else f"a {type(estimator).__name__}"
+    )
+    raise TypeError(
+        f"The estimator is {found}. Pass one of qpsvm's estimators, such as qpsvm.SVC(), or scikit-learn's "
+        "SVC() or SVR(). For a pipeline, transform X first and pass its last step."
+    )
