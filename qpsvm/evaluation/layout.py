@@ -18,6 +18,8 @@ _PARTS = {
     "out-of-bag": "On the out-of-bag rows (pessimistic)",
 }
 
+_ERRORS = {"mean_squared_error": "MSE", "root_mean_squared_error": "RMSE", "mean_absolute_error": "MAE"}
+
 
 def blocks(report: "Report") -> list[str | Table]:
     """Return the report from top to bottom."""
@@ -96,11 +98,17 @@ def _per_class(report: "Report") -> Iterator[Table]:
         yield Table(["class", *frame.columns], rows, f"{model}: each class against the rest")
 
 
+def _criterion(scoring: str, score: float) -> tuple[str, float]:
+    """scikit-learn negates an error so that higher is better. A reader expects the error itself."""
+    name = scoring.removeprefix("neg_")
+    return (scoring, score) if name == scoring else (_ERRORS.get(name, name), abs(score))
+
+
 def _tuning(report: "Report") -> list[str | Table]:
-    rows = [
-        [model, ", ".join(f"{name}={format_cell(value)}" for name, value in best.items()), n, scoring, score]
-        for model, best, scoring, score, n in report.tuning.itertuples()
-    ]
+    rows = []
+    for model, best, scoring, score, n in report.tuning.itertuples():
+        chosen = ", ".join(f"{name}={format_cell(value)}" for name, value in best.items())
+        rows.append([model, chosen, n, *_criterion(scoring, score)])
     return [
         Table(["model", "chosen", "on rows", "by", "best score (optimistic)"], rows, "Tuning", align="llrlr"),
         "A search's best score is optimistic, because it was used to choose. Publish the first table, which "

@@ -32,6 +32,15 @@ def test_a_tuned_estimate_is_nested(two_classes):
     assert "best score (optimistic)" in str(report)
 
 
+def test_an_error_that_tuned_a_model_is_printed_as_an_error(two_classes):
+    X = two_classes[0]
+    search = GridSearchCV(qpsvm.SVR(), {"C": [0.1, 1]}, cv=2, scoring="neg_mean_squared_error")
+    report = evaluate({"tuned": search}, X, X[:, 0], folds=2)
+    error = -report.tuning.at["tuned", "optimistic_score"]
+    assert error > 0
+    assert f" MSE {error:.4g} " in " ".join(str(report).partition("Tuning")[2].split())
+
+
 def spying_search(seen, cv):
     """Return a search that records the first column of the rows on both sides of its folds."""
 
