@@ -38,10 +38,7 @@ def hulls(X: Any, y: Any, *, equal: bool | None = None, ax: Axes | None = None) 
         ax.fill(*_hull(X[rows]).T, facecolor=(colour(index), 0.2), edgecolor=colour(index))
     used = weights > 0
     ring(ax, X, used, "row, with its weight")
-    for row, weight in zip(X[used][:12], weights[used], strict=False):  # more would hide each other
-        away = np.where(row < means.mean(axis=0), -10, 10)  # from the lines in the middle
-        place: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "va": "center", "zorder": 6}
-        ax.annotate(f"{weight:.2g}", row, tuple(away), fontsize="small", **place)
+    _write_weights(ax, X[used][:12], weights[used][:12], means.mean(axis=0))  # more would hide each other
     if model is None:
         spokes = [(row, means[0]) for row in X[used]]
         ax.add_collection(LineCollection(spokes, colors=INK, linewidths=0.7, linestyles=":"), autolim=False)
@@ -55,6 +52,26 @@ def hulls(X: Any, y: Any, *, equal: bool | None = None, ax: Axes | None = None) 
         ax.axline(tuple(middle), tuple(along), color=INK, linewidth=1.6, label="boundary")
     legend_below(ax)
     return ax
+
+
+def _write_weights(ax: Axes, rows: np.ndarray, weights: np.ndarray, middle: np.ndarray) -> None:
+    """Put each weight beside its row, away from the lines in the `middle` and clear of the others."""
+    ax.apply_aspect()
+    # In points, on axes a little smaller than now: the legend will take some of their room.
+    places = ax.transData.transform(rows) * 0.8 * 72 / ax.figure.dpi
+    turns = np.pi / 4 * np.array([0, 1, -1, 2, -2, 3, -3, 4])
+    taken = [(place, (16, 9)) for place in places]  # each with the distances in x and y that clear it
+    for row, place, weight in zip(rows, places, weights, strict=True):
+        angles = np.arctan2(*np.where(row < middle, -1, 1)[::-1]) + turns
+        directions = np.column_stack([1.4 * np.cos(angles), np.sin(angles)])
+        offsets = np.vstack([radius * directions for radius in (13, 24, 36)])
+        clearance = np.min([np.abs((place + offsets - at) / size).max(axis=1) for at, size in taken], axis=0)
+        best = np.minimum(clearance, 1).argmax()  # the first that is clear, or else the least crowded
+        taken.append((place + offsets[best], (28, 11)))
+        leader = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 5}
+        style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": "small", "zorder": 6}
+        style |= {"textcoords": "offset points", "arrowprops": leader if best else None}
+        ax.annotate(f"{weight:.2g}", row, tuple(offsets[best]), **style)
 
 
 def _hull(X: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from matplotlib.text import Text
 from numpy.testing import assert_allclose
 from sklearn import svm
 from sklearn.datasets import load_iris, make_moons
@@ -136,6 +137,14 @@ def test_hulls_of_xor_meet_at_the_centre(ax, drawn):
 def test_hulls_apart_show_their_nearest_points(ax, drawn):
     plot.hulls([[0, -1], [0, 0.5], [0, 2], [0, 1], [3, 0], [5, 1]], list("aaaabb"), ax=ax)
     assert_allclose(drawn("nearest points, 3 apart"), [[0, 0], [3, 0]], atol=1e-9)
+
+
+def test_the_weights_of_nearby_rows_do_not_overlap(ax):
+    plot.hulls([[0, 0.02], [0.02, 0], [-3, -2], [1, 1], [3, 2]], [0, 0, 0, 1, 1], ax=ax)
+    ax.figure.draw_without_rendering()
+    boxes = [Text.get_window_extent(text) for text in ax.texts]  # without the lines that lead to them
+    assert len(boxes) == 3
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
 
 
 def test_lift_of_the_interval(ax):
