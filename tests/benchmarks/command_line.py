@@ -4,28 +4,27 @@ The parts are start-up, a9a, predict, scale and grid; the default is all of them
 """
 
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 from sklearn.datasets import load_svmlight_file
 from sklearn.metrics.pairwise import rbf_kernel
 
+from tests.benchmarks.timing import median_seconds
+
 QPSVM = [sys.executable, "-m", "qpsvm"]
 C, GAMMA = 1, 0.05
 
 
-def seconds(command, repeats):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+def run(command):
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
+def seconds(command):
+    return median_seconds(run, command)
 
 
 def gap(model, data):
@@ -45,8 +44,8 @@ def gap(model, data):
     return abs(primal - (np.abs(coef).sum() - half_norm)) / primal
 
 
-def compare(command, data, ours, peer, repeats):
-    ours, theirs = seconds([*QPSVM, command, *ours], 3), seconds(peer, repeats)
+def compare(command, data, ours, peer):
+    ours, theirs = seconds([*QPSVM, command, *ours]), seconds(peer)
     row = f"`qpsvm {command} {data.name}` | {ours:.2f} | `{peer[0]}` | {theirs:.3f} | {ours / theirs:.2f}×"
     print(f"| {row} |", flush=True)
 
@@ -54,30 +53,30 @@ def compare(command, data, ours, peer, repeats):
 def other_commands(folder, parts, scratch):
     """Each on a small and a larger file. Both programs get the same arguments."""
     for data in [folder / "sonar_scale", folder / "phishing"] * ("predict" in parts):
-        seconds([*QPSVM, "train", data, scratch / "model"], 1)
+        run([*QPSVM, "train", data, scratch / "model"])
         files = [data, scratch / "model", scratch / "out"]
-        compare("predict", data, files, ["svm-predict", *files], 1)
+        compare("predict", data, files, ["svm-predict", *files])
     for data in [folder / "sonar_scale", folder / "a9a", folder / "satimage.scale"] * ("scale" in parts):
-        compare("scale", data, ["-l", "0", data], ["svm-scale", "-l", "0", data], 3)
+        compare("scale", data, ["-l", "0", data], ["svm-scale", "-l", "0", data])
     for data in [folder / "sonar_scale", folder / "vehicle.scale"] * ("grid" in parts):
         flags = ["-svmtrain", shutil.which("svm-train"), "-gnuplot", "null", "-out", "null", data]
-        compare("grid", data, flags, ["svm-grid", *flags], 1)
+        compare("grid", data, flags, ["svm-grid", *flags])
 
 
 def main(folder, parts, scratch):
     small = [*QPSVM, "train", folder / "heart_scale", scratch / "small"]
-    seconds(small, 1)  # fills the cache of compiled code
+    run(small)  # fills the cache of compiled code
     print("| Command | Seconds | Peer | Seconds | Our time ÷ theirs |\n|---|---|---|---|---|")
     if "start-up" in parts:
-        peer = seconds([sys.executable, "-c", "import sklearn.svm"], 5)
+        peer = seconds([sys.executable, "-c", "import sklearn.svm"])
         for name, command in [("--help", [*QPSVM, "--help"]), ("train heart_scale", small)]:
-            ours = seconds(command, 5)
+            ours = seconds(command)
             print(f"| `qpsvm {name}` | {ours:.2f} | `import sklearn.svm` | {peer:.2f} | {ours / peer:.2f}× |")
     other_commands(folder, parts, scratch)
     if "a9a" in parts:
         flags = ["-c", str(C), "-g", str(GAMMA), folder / "a9a"]
-        ours = seconds([*QPSVM, "train", *flags, scratch / "ours"], 3)
-        peer = seconds(["svm-train", *flags, scratch / "peer"], 1)  # which takes most of a minute
+        ours = seconds([*QPSVM, "train", *flags, scratch / "ours"])
+        peer = seconds(["svm-train", *flags, scratch / "peer"])
         print(
             f"| `qpsvm train a9a` | {ours:.2f} | `svm-train` | {peer:.2f} | {ours / peer:.3f}× |",
             flush=True,

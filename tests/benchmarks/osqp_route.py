@@ -1,13 +1,12 @@
 """solver="osqp-dual" against the dual written by hand in CVXPY, on the exactness suite's settings.
 
-python -m tests.benchmarks.osqp_route DATA_FOLDER [--rows 1000] [--repeats 3] [--every 1]
+python -m tests.benchmarks.osqp_route DATA_FOLDER [--rows 1000] [--every 1]
 """
 
 import argparse
-import time
 import warnings
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import geometric_mean
 
 import cvxpy as cp
 import numpy as np
@@ -16,6 +15,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from tests.benchmarks import referee
 from tests.benchmarks.cases import exactness_suite
 from tests.benchmarks.exactness import fit
+from tests.benchmarks.timing import median_seconds
 
 
 def targets(case):
@@ -56,23 +56,19 @@ def ours(case):
     return fit(case, solver="osqp-dual")
 
 
-def timed(solve, case, repeats):
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = solve(case)
-        seconds.append(time.perf_counter() - start)
-    return median(seconds), result
+def timed(solve, case):
+    results = []
+    return median_seconds(lambda: results.append(solve(case))), results[-1]
 
 
-def main(folder, rows, repeats, every):
+def main(folder, rows, every):
     cases = list(exactness_suite(folder, rows))[::every]
     for case in list(exactness_suite(folder, 50))[:16]:
         ours(case), by_hand(case)
     print("| Case | Ours (s) | By hand (s) | Ratio | Our gap | Its gap |\n|---|---|---|---|---|---|")
     ratios = {"linear": [], "poly": [], "rbf": []}
     for case in cases:
-        (our_time, model), (its_time, answer) = timed(ours, case, repeats), timed(by_hand, case, repeats)
+        (our_time, model), (its_time, answer) = timed(ours, case), timed(by_hand, case)
         ratios[case.params["kernel"]].append(its_time / our_time)
         print(
             f"| {case.name} | {our_time:.3f} | {its_time:.3f} | {its_time / our_time:.2f} "
@@ -92,7 +88,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--rows", type=int, default=1000)
-    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument(
         "--every", type=int, default=1, help="take every Nth case; an odd N mixes the settings"
     )
