@@ -57,8 +57,9 @@ def certify(
         noise = gram.rounding(coef)
         mismatch = 0.0 if coef is dual_coef else float(np.abs(scores - dual_scores).max())
 
+    # The rest of the model, and then the two objectives. `origin` undoes a linear Gram's centring.
     best_intercept, best_level, interval = problem.best_offsets(scores + origin)
-    if any(problem.totals):
+    if any(problem.totals):  # only a ν model has a total other than 0
         best_intercept, best_level = _backed_off(problem, alpha, noise, best_intercept, best_level)
     intercept = best_intercept if intercept is None else intercept
     level = best_level if level is None else level
@@ -85,6 +86,7 @@ def certify(
         gap = abs(primal - dual) / size
         rounding = _hidden_by_rounding(problem, alpha, shortfall, noise) / size
 
+    # A small gap can hide a wrong w when the losses dominate P, so every row is checked too.
     violations = np.maximum(kkt_violations(problem, alpha, shortfall), mismatch)
     relative = 0 < unit < math.inf and not problem.targets.any()  # a ν model's margin is not 1
     allowance = KKT_TOLERANCE * (unit if relative else min(1.0, unit))

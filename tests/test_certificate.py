@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from qpsvm import Certificate, kernels, problems
+from qpsvm import SVC, Certificate, kernels, problems
 from qpsvm.certificate import certify, project
 from qpsvm.kernels import spectrum
 from qpsvm.kernels.choose import make_gram
@@ -164,3 +164,12 @@ def test_several_certificates_are_as_good_as_the_worst():
     worst = Certificate.worst_of([good, bad])
     assert (worst.gap, worst.kkt_violation, worst.convexity, worst.optimal) == (0.5, 1e-7, "tested", False)
     assert worst.parts == (good, bad)
+
+
+def test_drift_in_one_multiplier_does_not_make_every_row_a_support_vector():
+    y = np.repeat([1.0, -1.0], 20)
+    problem = SVC(C=0.01).plan(np.c_[np.arange(40.0)], y).problem(0)
+    for drift in np.linspace(1e-15, 1e-14, 50):
+        alpha = np.tile(np.repeat([0.01, 0.0], 10), 2)
+        alpha[0] -= drift
+        assert np.count_nonzero(project(problem, alpha)) == 20

@@ -10,13 +10,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_consistent_length
 
 from qpsvm.estimators.labels import as_labels
-from qpsvm.estimators.model import Model, Scheme
+from qpsvm.estimators.model import Scheme
 from qpsvm.estimators.plan import Data, Plan, ProblemMaker, weigh_classes
 from qpsvm.estimators.recipes import resolve_kernel
 from qpsvm.estimators.training import Fit, train
 from qpsvm.estimators.validation import class_weights, prediction_rows, training_data
 from qpsvm.kernels import Kernel
-from qpsvm.kernels.rows import Rows
 from qpsvm.runtime.checks import check_choice, check_number
 from qpsvm.runtime.threads import using_threads
 from qpsvm.solvers.options import SolverOptions
@@ -76,6 +75,7 @@ class BaseSVM(BaseEstimator):
                 raise ValueError("n_jobs=0 leaves no thread to work. Use 1 or more, or None for every core.")
 
     def _prepare(self, data: Data) -> tuple[Data, Kernel]:
+        """The data with its final weights, and the kernel object for it."""
         return data, resolve_kernel(self.kernel, self.gamma, self.degree, self.coef0, data)
 
     @property
@@ -152,8 +152,8 @@ class BaseSVM(BaseEstimator):
         return self.fit_
 
     def _evaluate(self, X: Any, per_class: bool = False) -> np.ndarray:
-        model: Model = self._fitted().model
-        rows: Rows = prediction_rows(self, X)
+        """f for each subproblem or, with `per_class`, a score for each class."""
+        model, rows = self._fitted().model, prediction_rows(self, X)
         function = model.class_scores if per_class else model.decision_values
         if rows.shape[0] <= 8 or model.weights is not None:  # too little work to share out
             return function(rows)

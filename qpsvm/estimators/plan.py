@@ -13,7 +13,7 @@ from qpsvm.estimators.model import Model, Scheme
 from qpsvm.kernels import Kernel, Linear
 from qpsvm.kernels.choose import make_gram
 from qpsvm.kernels.gram import EPS, Gram, Precomputed, PrecomputedGram
-from qpsvm.kernels.rows import Rows, dense
+from qpsvm.kernels.rows import Rows
 from qpsvm.problems import NotSeparableError, NuClassification, OneClass, Problem, Solution
 
 MOST_PAIRS = 50_000  # one-vs-one subproblems
@@ -90,6 +90,7 @@ class Plan:
         return pairs
 
     def gram(self, rows: np.ndarray) -> Gram:
+        """The kernel on some of the rows as given, which must be in rising order."""
         X, everything = self.data.X, len(rows) == len(self.data.y)
         if isinstance(self.kernel, Precomputed):
             whole = PrecomputedGram(X, self.data.input_eps)
@@ -188,7 +189,7 @@ def scale_gamma(X: Rows, weights: np.ndarray) -> float:
     else:
         variance = 0.0
         for start in range(0, len(X), step := max(1, 2**16 // d)):
-            deviations = dense(X[start : start + step]) - mean
+            deviations = X[start : start + step] - mean
             variance += share[start : start + step] @ np.einsum("ij,ij->i", deviations, deviations) / d
     if not np.isfinite(variance):
         raise ValueError("X holds values so large that their squares overflow. Scale the features.")

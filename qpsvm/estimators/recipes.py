@@ -1,6 +1,6 @@
 """What each estimator's parameters mean: its kernel and its problem. Nothing here needs scikit-learn.
 
-Each function below returns a `ProblemMaker`.
+The functions named after a model check its parameters, and return a `ProblemMaker`.
 """
 
 import copy

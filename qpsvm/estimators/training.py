@@ -18,6 +18,7 @@ from qpsvm.solvers.options import SolverOptions
 from qpsvm.solvers.solve import L1_TOLERANCE, solve
 
 DIGITS = 12  # of KKT violation: the length of the progress bar for one problem
+_BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,8 @@ class Part:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
+    """A model, and the record of each of its subproblems."""
+
     model: Model
     parts: tuple[Part, ...]
     n_rows: int
@@ -112,9 +115,6 @@ def train(
     return Fit(plan.model(solutions), parts, n_rows)
 
 
-_BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}"
-
-
 def _shared_cache(plan: Plan, options: SolverOptions) -> KernelCache | None:
     """One cache for all the subproblems. Pairs gain from it only if values are dear and all of them fit."""
     if plan.shared_gram is not None:
@@ -126,9 +126,10 @@ def _shared_cache(plan: Plan, options: SolverOptions) -> KernelCache | None:
 
 
 def _start(earlier: Part, rows: np.ndarray, problem: Problem) -> np.ndarray | None:
+    """An earlier fit's multipliers in the problem's own scaling, if they are for the same constraints."""
     if not np.array_equal(earlier.rows, rows) or earlier.alpha.size != len(problem.signs):
         return None
-    rescaled = earlier.level and earlier.alpha.ndim == 1
+    rescaled = earlier.level and earlier.alpha.ndim == 1  # a ν classifier's were divided by ρ
     return earlier.alpha.ravel() * (earlier.level if rescaled else 1.0)
 
 

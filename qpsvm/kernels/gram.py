@@ -32,7 +32,7 @@ class Gram:
     cheap = False  # whether computing a value again beats fetching it from a cache
     steers_in_single = False  # whether float32 values are faster, and good enough to guide a search
     features: Rows | None = None  # Φ with K = ΦΦᵀ, where the kernel is linear
-    input_eps = EPS
+    input_eps = EPS  # the precision in which the values came: float32's, if a user's matrix was so
 
     def __init__(self, kernel: Kernel, X: Rows) -> None:
         self.kernel = kernel

@@ -28,14 +28,17 @@ class Problem:
 
     @property
     def loss(self) -> Loss:
+        """What a shortfall costs, with one price for each constraint."""
         raise NotImplementedError
 
     @property
     def signs(self) -> np.ndarray:
+        """+1 for each constraint that pushes f up, and −1 for each that pushes it down."""
         raise NotImplementedError
 
     @cached_property
     def rows(self) -> np.ndarray:
+        """Each constraint's row. A tube has two walls, so there the rows come twice."""
         return np.arange(len(self.signs)) % len(self.gram)
 
     @property
@@ -65,6 +68,7 @@ class Problem:
         raise NotImplementedError
 
     def offset_cost(self, intercept: float, level: float) -> float:
+        """The term of P in a ν model's ρ or ε."""
         return 0.0
 
     def unit(self, intercept: float, level: float) -> float:

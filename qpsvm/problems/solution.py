@@ -26,7 +26,7 @@ class Certificate:
         How the kernel matrix is known to be positive semidefinite: "by construction" or "tested".
         Otherwise "indefinite" or "unknown", and D proves nothing.
     optimal
-        True only if the problem is convex, and the gap and the KKT violation are within tolerance.
+        True only if the problem is convex, and `gap`, `kkt_violation` and `rounding` are within tolerance.
     intercept_interval
         All the intercepts that are best for this w.
     rounding

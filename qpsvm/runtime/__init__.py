@@ -1,1 +1,1 @@
-"""What every layer needs from the machine: compilation, threads and progress bars."""
+"""What every layer needs: compilation, threads, work arrays, checks of settings and printed output."""

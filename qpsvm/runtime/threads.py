@@ -102,7 +102,7 @@ def blas_threads(count: int) -> Iterator[None]:
 
 
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Return `[function(item) for item in items]`, computed by this thread and its helpers."""
+    """Return `[function(item) for item in items]`, computed by this thread and the pool's."""
     count = min(thread_count(), len(items)) if len(items) > 1 else 1
     results: list[Any] = [None] * len(items)
     queue = iter(range(len(items)))
@@ -131,21 +131,21 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
         work()
         return results
     assert cancelled is not None
-    helpers = [_process.pool.submit(work_alone) for _ in range(count - 1)]
+    workers = [_process.pool.submit(work_alone) for _ in range(count - 1)]
     try:
         work_alone()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        for worker in workers:
+            if not worker.cancel():
+                worker.result()
     except BaseException:
         cancelled.set()
-        # A helper left running would write into scratch memory that the caller's next job is using.
-        wait([helper for helper in helpers if not helper.cancel()])
+        # A worker left running would write into scratch memory that the caller's next job is using.
+        wait([worker for worker in workers if not worker.cancel()])
         raise
     return results
 
 
 def checkpoint() -> None:
-    """Stop a helper thread whose job was interrupted: only the main thread hears Ctrl-C."""
+    """Stop a worker thread whose job was interrupted: only the main thread hears Ctrl-C."""
     if _thread.cancelled is not None and _thread.cancelled.is_set():
         raise CancelledError

@@ -18,7 +18,7 @@ from qpsvm.runtime.cholesky import BAND, cholesky_in_place
 from qpsvm.runtime.threads import checkpoint
 from qpsvm.solvers.exact import EXACT, better, is_exact, largest_block
 from qpsvm.solvers.judging import judged
-from qpsvm.solvers.options import Answer, SolverOptions
+from qpsvm.solvers.options import Answer, Report, SolverOptions
 
 MOST_STEPS = 2000  # each is one pass over K
 PIVOTS = 128  # rows of the factor, added at a time
@@ -29,7 +29,7 @@ def solve_by_conjugate_gradients(
     dual: StandardDual,
     z: np.ndarray,
     options: SolverOptions,
-    report: Callable[[float], None],
+    report: Report,
 ) -> Solution:
     """From feasible z. Runs start afresh from the true gradient for as long as that helps."""
     precondition = _preconditioner(dual, max_rank=min(len(z) // 3, largest_block(options) ** 2 // len(z)))
@@ -53,7 +53,7 @@ def _run(
     start: Solution,
     precondition: Callable[[np.ndarray], np.ndarray],
     max_steps: int,
-    report: Callable[[float], None],
+    report: Report,
 ) -> tuple[np.ndarray, int]:
     """Conjugate gradients down to rounding. Returns z and the steps taken."""
     z, unit = problem.signs * start.alpha, problem.unit(0.0, 0.0) or 1.0

@@ -6,13 +6,7 @@ import numpy as np
 
 from qpsvm.certificate import certify, project
 from qpsvm.kernels.linear_gram import LinearGram
-from qpsvm.problems import (
-    Classification,
-    Hinge,
-    L1Classification,
-    Problem,
-    Solution,
-)
+from qpsvm.problems import Classification, Hinge, L1Classification, Problem, Solution
 from qpsvm.solvers.exact import better, make_exact
 from qpsvm.solvers.options import Answer, SolverOptions
 
@@ -28,7 +22,7 @@ def judged(problem: Problem, answer: Answer, solver: str, tol: float) -> Solutio
 
 
 def refined(problem: Problem, own: Solution, options: SolverOptions) -> Solution:
-    """The exact solution, reached from a solver's own. L1 models are returned as they are."""
+    """The exact solution, reached from a solver's own. An L1 or a non-convex one is returned as it is."""
     if isinstance(problem, L1Classification) or problem.gram.spectrum.convexity == "indefinite":
         return own
     dual = problem.standard_dual()
@@ -52,13 +46,10 @@ def credited(solution: Solution, own: Solution, steps: int) -> Solution:
 def _on_bounds(problem: Problem, own: Solution, curvature: np.ndarray) -> np.ndarray:
     """Feasible multipliers near a solver's, with those on a bound that its own gradient pushes there."""
     loss = problem.loss
-    push = (problem.shortfall(own.decision, own.level) - loss.ridge * own.alpha) / np.maximum(
-        curvature, 1e-150
-    )
-    wish = own.alpha + push
-    return project(
-        problem, np.where(wish <= loss.lower, loss.lower, np.where(wish >= loss.upper, loss.upper, own.alpha))
-    )
+    push = problem.shortfall(own.decision, own.level) - loss.ridge * own.alpha
+    wish = own.alpha + push / np.maximum(curvature, 1e-150)  # where each would go if it could move alone
+    snapped = np.where(wish <= loss.lower, loss.lower, np.where(wish >= loss.upper, loss.upper, own.alpha))
+    return project(problem, snapped)
 
 
 def _stretched(problem: Problem, solution: Solution, tol: float) -> Solution:

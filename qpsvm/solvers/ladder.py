@@ -5,7 +5,6 @@ such a point pays for each with a step on a huge block. The optimum for C/10 has
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from qpsvm.certificate import project
 from qpsvm.problems import Classification, Hinge, Problem, Regression, Solution
 from qpsvm.solvers.exact import largest_block, make_exact
-from qpsvm.solvers.options import SolverOptions
+from qpsvm.solvers.options import Report, Solve, SolverOptions
 
 EASY = 100  # C ‖φ(x)‖², in units of the margin, that SMO deals with quickly
 RUNG = 10  # from one C to the next
@@ -29,12 +28,7 @@ def rungs(problem: Problem) -> int:
     return math.floor(math.log(stiffness / EASY, RUNG) + 0.5)
 
 
-def climb(
-    problem: Problem,
-    options: SolverOptions,
-    solve: Callable[[Problem], Solution],
-    report: Callable[[float], None],
-) -> Solution | None:
+def climb(problem: Problem, options: SolverOptions, solve: Solve, report: Report) -> Solution | None:
     """The solution, or None if a rung has too many free variables to refine."""
     assert isinstance(problem, Classification | Regression)
     count = rungs(problem)

@@ -1,12 +1,18 @@
 """What a solver is asked for, and what it hands back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
+from qpsvm.problems import Problem, Solution
 from qpsvm.runtime.checks import check_choice, check_number
 
 SOLVERS = ("auto", "smo", "osqp-dual", "osqp-primal")
+
+Report: TypeAlias = Callable[[float], None]  # is told the KKT violation, to show progress
+Solve: TypeAlias = Callable[[Problem], Solution]  # for a method that first solves an easier problem
 
 
 @dataclass(frozen=True)
@@ -16,7 +22,7 @@ class SolverOptions:
     solver: str = "auto"
     tol: float = 1e-9
     refine: bool = True
-    max_iter: int = -1  # of the solver; −1 leaves it a bounded budget of its own
+    max_iter: int = -1  # of the solver, and of refinement; −1 leaves each a finite budget of its own
     shrinking: bool = True
     cache_size: float = 200.0
     verbose: bool = False

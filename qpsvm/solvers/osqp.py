@@ -7,14 +7,9 @@ from qpsvm.solvers.osqp_run import run_osqp
 from qpsvm.solvers.scaled_program import ScaledProgram
 
 
-def check_solvable(problem: Problem) -> None:
-    """Refuse, before any work, a problem that is too large for a dense program or is not convex."""
-    check_dense(problem.gram)
-
-
 def solve_by_osqp(problem: Problem, form: str, options: SolverOptions) -> Answer:
     """OSQP's own answer to the "primal" or the "dual" program. Of the options, only `max_iter` counts."""
-    check_solvable(problem)
+    check_dense(problem.gram)
     scaled = ScaledProgram(problem, form)
     # A primal's constraints are all in the unit of f already, and equilibrating them only slows OSQP.
     run = run_osqp(scaled.program.problem, options.max_iter, equilibrate=form == "dual")

@@ -125,10 +125,11 @@ def _by_active_set(
     g: np.ndarray,
     max_steps: int,
 ) -> int:
+    """Run `descend` in short calls, and factorise afresh when its factor is full. Returns the steps."""
     n, steps = len(x), 0
     diagonal = np.abs(Q.diagonal())
     tie = float(np.partition(diagonal, n // 2)[n // 2] or diagonal.max() or 1.0) if n_groups else 0.0
-    ending = active_set.FACTOR_FULL
+    ending = active_set.FACTOR_FULL  # there is no factor yet
     while ending != active_set.OPTIMAL and steps < max_steps:
         checkpoint()
         if ending == active_set.FACTOR_FULL:

@@ -1,8 +1,6 @@
 """Second attempts for the few problems that rounding defeats on the direct way, but not on every way."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -12,10 +10,8 @@ from qpsvm.problems import Classification, HardMargin, NuRegression, Problem, Re
 from qpsvm.solvers.exact import better, make_exact
 from qpsvm.solvers.judging import credited
 from qpsvm.solvers.newton import allows_newton
-from qpsvm.solvers.options import SolverOptions
+from qpsvm.solvers.options import Solve, SolverOptions
 from qpsvm.solvers.routes import solve_in_weights
-
-Solve: TypeAlias = Callable[[Problem], Solution]
 
 SAFE_STIFFNESS = 1e9  # C ‖x‖², in units of the margin, up to which multipliers determine w well
 GROWTH = 1e3  # of C from one stage to the next
@@ -91,7 +87,7 @@ def _along_the_path(
     solution, steps = solve(stage), 0
     for remaining in reversed(range(stages)):
         # Where nothing errs, the multipliers have stopped changing too.
-        errs = 2 * solution.certificate.primal > 4 * solution.norm2
+        errs = solution.certificate.primal > 2 * solution.norm2
         stage = replace(problem, C=problem.C / GROWTH**remaining)
         alpha = solution.alpha * (GROWTH if errs else 1.0)
         alpha = project(stage, np.where(alpha >= stage.loss.upper * (1 - 1e-15), stage.loss.upper, alpha))

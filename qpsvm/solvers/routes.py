@@ -1,19 +1,13 @@
 """The ways to solve a standard dual without CVXPY, and the choice among them."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from qpsvm.certificate import project
 from qpsvm.kernels.cache import KernelCache
-from qpsvm.problems import (
-    HardMargin,
-    LeastSquares,
-    Problem,
-    Solution,
-)
+from qpsvm.problems import HardMargin, LeastSquares, Problem, Solution
 from qpsvm.problems.standard_dual import StandardDual
 from qpsvm.solvers.conjugate import solve_by_conjugate_gradients
 from qpsvm.solvers.coordinates import descend_coordinates, suits_coordinates
@@ -21,13 +15,11 @@ from qpsvm.solvers.exact import is_exact, largest_block, make_exact, reached
 from qpsvm.solvers.judging import judged, refined
 from qpsvm.solvers.ladder import climb, rungs
 from qpsvm.solvers.newton import newton, suits_newton
-from qpsvm.solvers.options import Answer, SolverOptions
+from qpsvm.solvers.options import Answer, Report, SolverOptions
 from qpsvm.solvers.smo import Smo
 
 HAND_OVER = 3e-4  # the KKT violation at which SMO has all but found the support vectors
 CROWDED = 3500  # free variables, from which a crawling SMO loses to the ladder
-
-Report = Callable[[float], None]
 
 
 def solve_standard_dual(
@@ -37,6 +29,7 @@ def solve_standard_dual(
     cache: KernelCache | None,
     report: Report,
 ) -> Solution:
+    """By SMO, unless `solver="auto"` and the problem's shape suits a faster method."""
     dual = problem.standard_dual()
     z = dual.start if start is None else problem.signs * project(problem, start)
     if options.solver == "auto" and not isinstance(problem, HardMargin):
@@ -67,10 +60,11 @@ def _solve_by_smo(
     cache: KernelCache,
     report: Report,
 ) -> Solution:
+    """A rough run of SMO and then refinement; SMO alone where refinement is off, or has no room."""
     limit = options.max_iter if options.max_iter >= 0 else max(3_000_000, 300 * len(z))
     iterations = 0
     if options.refine and problem.gram.spectrum.convexity != "indefinite":
-        room = 0.75 * largest_block(options)
+        room = 0.75 * largest_block(options)  # free variables; the rest of a block is for those that join
 
         def worth(n_free: int) -> float:
             """The iterations after which SMO is crawling: refinement would have finished by then."""

@@ -6,7 +6,6 @@ weights are a witness that nothing does.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +16,8 @@ from qpsvm.kernels.gram import EPS, Gram, PrecomputedGram, SignedGram
 from qpsvm.kernels.linear_gram import LinearGram
 from qpsvm.kernels.rows import Rows, as_rows, centred, dense, squared_norms, typical_row
 from qpsvm.kernels.standard import Polynomial
-from qpsvm.problems import HardMargin, NotSeparableError, NuClassification, OneClass, Problem, Solution
+from qpsvm.problems import HardMargin, NotSeparableError, NuClassification, OneClass, Problem
+from qpsvm.solvers.options import Solve
 
 
 def nearest_points(problem: HardMargin) -> Problem:
@@ -35,11 +35,12 @@ def nearest_points(problem: HardMargin) -> Problem:
     return OneClass(gram, np.full(n, 2.0), nu=1 / (2 * n))
 
 
-def require_separable(problem: HardMargin, solve: Callable[[Problem], Solution]) -> np.ndarray | None:
+def require_separable(problem: HardMargin, solve: Solve) -> np.ndarray | None:
     """Raise unless the classes are separable. May return the hard margin's multipliers, as a start."""
     hulls = nearest_points(problem)
     nearest = solve(hulls)
     u, margins = nearest.alpha, hulls.signs * nearest.scores
+    # How far apart the classes lie along the line between the nearest points; above 0 if it separates them.
     clearance = sum(float(margins[among].min()) for among in hulls.members)
     if isinstance(hulls.gram, LinearGram):
         assert nearest.weights is not None
@@ -66,7 +67,7 @@ def require_separable(problem: HardMargin, solve: Callable[[Problem], Solution])
         where = (
             "the two classes' convex hulls share a point (to within rounding)"
             if problem.fit_intercept
-            else ("the origin lies in the convex hull of the points y φ(x)")
+            else "the origin lies in the convex hull of the points y φ(x)"
         )
         raise NotSeparableError(
             f"C=inf asks for a hard margin, but the classes are not separable with this kernel: {where}, "

@@ -12,6 +12,7 @@ import numpy as np
 from qpsvm.kernels.cache import KernelCache
 from qpsvm.problems.standard_dual import StandardDual
 from qpsvm.runtime.threads import checkpoint
+from qpsvm.solvers.options import Report
 from qpsvm.solvers.pairs import LARGEST_WORKING_SET, run_pairs
 from qpsvm.solvers.working_set import group_split, survey
 
@@ -36,7 +37,7 @@ class Smo:
         *,
         single: bool = False,
         shrinking: bool = True,
-        report: Callable[[float], None] = lambda violation: None,
+        report: Report = lambda violation: None,
     ) -> None:
         self.dual, self.cache, self.z = dual, cache, z.copy()
         self.shrinking, self.report = shrinking, report
@@ -96,6 +97,9 @@ class Smo:
             elif len(z) > NEWCOMERS and self.shrinking:  # pause halfway, to shrink
                 goal = max(goal, REDUCTION**2 * state.violation)
             rows, moved = dual.rows[chosen], z[chosen]
+            most_steps = min(
+                allowed, WORK_PER_CALL // len(chosen), max(3 * len(chosen), 2000, self.iterations // 2)
+            )
             steps, _ = run_pairs(
                 self.cache.block(rows, self.dtype),
                 dual.ridge[chosen],
@@ -105,13 +109,7 @@ class Smo:
                 moved,
                 state.residual[chosen],
                 goal / 2,
-                int(
-                    min(
-                        allowed,
-                        WORK_PER_CALL // len(chosen),
-                        max(3 * len(chosen), 2000, self.iterations // 2),
-                    )
-                ),
+                int(most_steps),
             )
             self.iterations += steps
             change = np.bincount(rows, moved - z[chosen], len(dual.gram))

@@ -5,21 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from qpsvm.kernels.cache import KernelCache
-from qpsvm.problems import (
-    HardMargin,
-    Hinge,
-    IndefiniteKernelError,
-    L1Classification,
-    Problem,
-    Solution,
-)
+from qpsvm.problems import HardMargin, Hinge, IndefiniteKernelError, L1Classification, Problem, Solution
 from qpsvm.solvers.judging import judged, refined
-from qpsvm.solvers.options import SolverOptions
+from qpsvm.solvers.options import Report, SolverOptions
 from qpsvm.solvers.rescue import rescued
-from qpsvm.solvers.routes import Report, solve_standard_dual
+from qpsvm.solvers.routes import solve_standard_dual
 from qpsvm.solvers.separability import require_separable
 
-L1_TOLERANCE = 1e-7  # L1 models have no refinement
+L1_TOLERANCE = 1e-7  # L1 models have no active-set refinement
 
 
 def solve(
@@ -36,9 +29,9 @@ def solve(
     """
     by_osqp = options.solver.startswith("osqp")
     if by_osqp:
-        from qpsvm.solvers.osqp import check_solvable  # CVXPY is slow to import
+        from qpsvm.formulations.mapping import check_dense  # CVXPY is slow to import
 
-        check_solvable(problem)
+        check_dense(problem.gram)  # before any work
     if isinstance(problem, L1Classification):
         return _solve_l1(problem, options)
     eigenvalue = problem.gram.spectrum.smallest_eigenvalue
@@ -49,6 +42,7 @@ def solve(
             "Use another kernel, or the hinge loss with a finite C.",
         )
     if isinstance(problem, HardMargin):
+        # Whether a margin exists must not depend on the user's solver, tol or max_iter.
         decisive = SolverOptions(cache_size=options.cache_size)
         found = require_separable(problem, lambda hulls: solve(hulls, decisive, report=report))
         start = found if start is None and options.refine else start

@@ -80,7 +80,7 @@ def test_verbose_shows_a_progress_bar(monkeypatch, capsys):
     assert "Fitting:" in capsys.readouterr().err
 
 
-def test_no_helper_outlives_a_job_that_fails():
+def test_no_worker_outlives_a_job_that_fails():
     started, finished = threading.Event(), []
 
     def task(_):
