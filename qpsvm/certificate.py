@@ -101,7 +101,7 @@ def certify(
         optimal=bool(
             convexity in ("by construction", "tested")
             and gap <= tol
-            and rounding <= max(10 * tol, 1e-8)
+            and rounding <= 5 * max(tol, 1e-9)
             and (violations <= np.maximum(bound, allowance)).all()
         ),
         intercept_interval=interval,

@@ -117,7 +117,7 @@ def _judge(
             not outside
             and excess <= 64 * EPS * size
             and gap <= tol
-            and hidden / scale <= max(10 * tol, 1e-8)
+            and hidden / scale <= 5 * max(tol, 1e-9)
             and violation <= max(EXACT * spread, 8 * math.sqrt(1 + support) * loudest)
             and violation <= min(LARGEST_VIOLATION * spread, KKT_TOLERANCE)
             and loudest <= most_noise * spread

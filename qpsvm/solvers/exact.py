@@ -103,7 +103,7 @@ def make_exact(
             )
             steps += taken
             # Where rounding makes K indefinite and no bound stops a step, it runs away.
-            ran_away = not np.abs(moved.z).max() < 1e130 / (1 + gram.lengths.max())
+            ran_away = not np.abs(moved.z).max() < 1e130 / (1 + gram.lengths.max()) ** 2
             point, idle = (point, PATIENCE) if ran_away else (moved, idle)
         weights = point.weights
         if (

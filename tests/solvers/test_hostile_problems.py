@@ -22,8 +22,8 @@ def test_random_problems_are_certified_or_explained():
     assert sum(kind == "certified" for kind, _ in outcomes.values()) >= 175
 
 
-@pytest.mark.parametrize("seed", [373, 825])
-def test_a_gap_lost_in_rounding_is_not_called_zero(seed):
+@pytest.mark.parametrize("seed", [373, 825, 24576])
+def test_a_gap_lost_in_rounding_is_not_called_small(seed):
     assert outcome(random_case(seed), "smo")[0] in ("certified", "warning")
 
 
@@ -69,3 +69,7 @@ def test_targets_that_vary_little_about_their_mean(seed):
     rng = np.random.default_rng(seed)
     X, y = 30 * rng.normal(size=(20, 20)), 0.1 + 6e-4 * rng.normal(size=20)
     assert referee.gap(qpsvm.SVR(kernel="linear", epsilon=1e-4).fit(X, y), X, y) <= 1e-9
+
+
+def test_refinement_that_runs_away_does_not_overflow():
+    assert outcome(random_case(21991), "osqp-primal")[0] in ("certified", "warning")
