@@ -179,7 +179,7 @@ def shortcoming(problem: Problem, solution: Solution, options: SolverOptions) ->
         advice = f"It stopped at max_iter={options.max_iter}. Raise that, or pass max_iter=-1."
     elif not options.refine:
         advice = f"This is {solution.solver}'s own answer. Pass refine=True to make it exact."
-    elif solution.ending == "out of iterations" and certificate.gap > certificate.rounding:
+    elif solution.ending == "out of iterations" and certificate.gap > 30 * certificate.rounding:
         advice = f"It ran out of iterations. Scale the features, {soften}, or raise cache_size."
     else:
         advice = (

@@ -91,7 +91,7 @@ def make_exact(
                 others = z.copy()
                 others[chosen] = 0  # their own share comes cheaply from the block that `refine` computes
                 gradient += gram.apply(dual.coefficients(others), rows) - scores[rows]
-            moved, taken = refine(
+            point, taken = refine(
                 dual,
                 point,
                 chosen,
@@ -102,9 +102,6 @@ def make_exact(
                 try_pairs=after_smo and weights is None and not idle,
             )
             steps += taken
-            # Where rounding makes K indefinite and no bound stops a step, it runs away.
-            ran_away = not np.abs(moved.z).max() < 1e130 / (1 + gram.lengths.max()) ** 2
-            point, idle = (point, PATIENCE) if ran_away else (moved, idle)
         weights = point.weights
         if (
             isinstance(gram, LinearGram)

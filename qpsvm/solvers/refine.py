@@ -79,6 +79,10 @@ def refine(
         Q.reshape(-1)[:: Q.shape[1] + 1][:n] += ridge
         steps = _by_active_set(Q, below, above, dual.groups[chosen], dual.n_groups, noise, x, g, max_steps)
 
+    # Where rounding makes K indefinite and no bound stops a step, it runs away.
+    if not np.abs(x).max() < 1e130 / (1 + gram.lengths.max()) ** 2:
+        return point, steps
+
     # Whatever lies within rounding of a bound is put on it.
     near = np.minimum(8 * noise / np.maximum(dual.diagonal[chosen], 1e-150), 32 * EPS * np.abs(point.z).sum())
     near = np.maximum(near, 2 * EPS * np.abs(x))
