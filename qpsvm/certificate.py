@@ -101,7 +101,7 @@ def certify(
         optimal=bool(
             convexity in ("by construction", "tested")
             and gap <= tol
-            and rounding <= 5 * max(tol, 1e-9)
+            and rounding <= rounding_allowance(tol)
             and (violations <= np.maximum(bound, allowance)).all()
         ),
         intercept_interval=interval,
@@ -126,6 +126,11 @@ def _backed_off(
     if 8 * alpha @ free < cost @ free:
         level += problem.level(ease, -ease)
     return intercept, level
+
+
+def rounding_allowance(tol: float) -> float:
+    """How much of the gap rounding may hide in a model that is called optimal."""
+    return 5 * max(tol, 1e-9)
 
 
 def project(problem: Problem, alpha: np.ndarray) -> np.ndarray:

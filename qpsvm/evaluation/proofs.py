@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qpsvm.certificate import KKT_TOLERANCE
+from qpsvm.certificate import KKT_TOLERANCE, rounding_allowance
 from qpsvm.kernels.gram import EPS
 from qpsvm.problems.family import Family
 from qpsvm.runtime.compiler import compiled, inner
@@ -38,7 +38,8 @@ def prove(family: Family, z: np.ndarray, tol: float) -> Proofs:
     scores = coef @ K if 2 * len(used) > len(K) else coef[:, used] @ K[used]
     intercept, gap, lengths = np.empty(len(z)), np.empty(len(z)), np.sqrt(np.abs(K.diagonal()))
     most_noise = 10 * EXACT if family.is_linear else math.inf
-    _judge(family.arrays, family.fit_intercept, lengths, z, coef, scores, tol, most_noise, intercept, gap)
+    limits = tol, rounding_allowance(tol), most_noise
+    _judge(family.arrays, family.fit_intercept, lengths, z, coef, scores, *limits, intercept, gap)
     return Proofs(z, coef, scores, intercept + family.offset, gap)
 
 
@@ -65,6 +66,7 @@ def _judge(
     coef: np.ndarray,
     scores: np.ndarray,
     tol: float,
+    most_hidden: float,
     most_noise: float,
     intercept: np.ndarray,
     gaps: np.ndarray,
@@ -117,7 +119,7 @@ def _judge(
             not outside
             and excess <= 64 * EPS * size
             and gap <= tol
-            and hidden / scale <= 5 * max(tol, 1e-9)
+            and hidden / scale <= most_hidden
             and violation <= max(EXACT * spread, 8 * math.sqrt(1 + support) * loudest)
             and violation <= min(LARGEST_VIOLATION * spread, KKT_TOLERANCE)
             and loudest <= most_noise * spread

@@ -27,6 +27,11 @@ def largest_block(options: SolverOptions) -> int:
     return math.isqrt(int((options.cache_size + BLOCK_ALLOWANCE) * 2**20) // 8)
 
 
+def most_free(options: SolverOptions) -> float:
+    """The most free variables that refinement takes on. The rest of a block is for those that join."""
+    return 0.75 * largest_block(options)
+
+
 def reached(certificate: Certificate, tol: float) -> bool:
     """Whether a solver has nothing left to do. Without convexity that is a stationary point."""
     return certificate.optimal or (
@@ -102,14 +107,7 @@ def make_exact(
                 try_pairs=after_smo and weights is None and not idle,
             )
             steps += taken
-        weights = point.weights
-        if (
-            isinstance(gram, LinearGram)
-            and not isinstance(problem, Regression)
-            and any(problem.totals)
-            and _vanishes(gram, point)
-        ):
-            weights = np.zeros(gram.features.shape[1])
+        weights = np.zeros(gram.X.shape[1]) if _vanishes(problem, point) else point.weights
         solution = certify(problem, problem.signs * point.z, weights=weights, tol=options.tol)
         certificate = solution.certificate
         report(certificate.kkt_violation)
@@ -151,8 +149,11 @@ def _consistent_weights(gram: LinearGram, coef: np.ndarray, weights: np.ndarray 
     return np.where(np.abs(weights - rebuilt) <= gram.weight_rounding(coef) / 2, weights, rebuilt)
 
 
-def _vanishes(gram: LinearGram, point: Point) -> bool:
+def _vanishes(problem: Problem, point: Point) -> bool:
     """Whether a ν model's w is nothing but rounding. With no margin of 1 to compare to, it would decide."""
+    gram = problem.gram
+    if not isinstance(gram, LinearGram) or isinstance(problem, Regression) or not any(problem.totals):
+        return False
     assert point.weights is not None
     return bool((np.abs(point.weights) <= gram.weight_rounding(point.z)).all())
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from qpsvm.certificate import project
 from qpsvm.problems import Classification, Hinge, Problem, Regression, Solution
-from qpsvm.solvers.exact import largest_block, make_exact
+from qpsvm.solvers.exact import make_exact, most_free
 from qpsvm.solvers.options import Report, Solve, SolverOptions
 
 EASY = 100  # C ‖φ(x)‖², in units of the margin, that SMO deals with quickly
@@ -42,7 +42,7 @@ def climb(problem: Problem, options: SolverOptions, solve: Solve, report: Report
         growth = RUNG if at_bound.any() else 1
         dual = stage.standard_dual()
         z = stage.signs * project(stage, np.where(at_bound, stage.loss.upper, growth * solution.alpha))
-        if np.count_nonzero(dual.free(z)) > 0.75 * largest_block(options):
+        if np.count_nonzero(dual.free(z)) > most_free(options):
             return None
         solution = make_exact(stage, dual, z, dual.gram.apply(dual.coefficients(z)), options, report=report)
         below, steps = stage, steps + solution.refinement_steps

@@ -11,7 +11,7 @@ from qpsvm.problems import HardMargin, LeastSquares, Problem, Solution
 from qpsvm.problems.standard_dual import StandardDual
 from qpsvm.solvers.conjugate import solve_by_conjugate_gradients
 from qpsvm.solvers.coordinates import descend_coordinates, suits_coordinates
-from qpsvm.solvers.exact import is_exact, largest_block, make_exact, reached
+from qpsvm.solvers.exact import is_exact, largest_block, make_exact, most_free, reached
 from qpsvm.solvers.judging import judged, refined
 from qpsvm.solvers.ladder import climb, rungs
 from qpsvm.solvers.newton import newton, suits_newton
@@ -64,7 +64,7 @@ def _solve_by_smo(
     limit = options.max_iter if options.max_iter >= 0 else max(3_000_000, 300 * len(z))
     iterations = 0
     if options.refine and problem.gram.spectrum.convexity != "indefinite":
-        room = 0.75 * largest_block(options)  # free variables; the rest of a block is for those that join
+        room = most_free(options)
 
         def worth(n_free: int) -> float:
             """The iterations after which SMO is crawling: refinement would have finished by then."""
